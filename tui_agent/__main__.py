@@ -1,0 +1,3 @@
+from tui_agent.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Settings, paths and the files that ship with the program."""

@@ -1,0 +1,62 @@
+"""What a tool call needs, in the terms that permission rules speak of."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from tui_agent.domain.errors import ConfigError
+
+Mode = Literal["default", "accept-edits", "plan", "bypass"]
+MODES: tuple[Mode, ...] = get_args(Mode)
+_MODE_SPELLINGS: dict[str, Mode] = {mode: mode for mode in MODES} | {
+    "acceptEdits": "accept-edits",
+    "bypassPermissions": "bypass",
+}
+
+
+def parse_mode(name: str) -> Mode:
+    if name not in _MODE_SPELLINGS:
+        raise ConfigError(f"Unknown permission mode {name!r}. Use one of: {', '.join(MODES)}.")
+    return _MODE_SPELLINGS[name]
+
+
+@dataclass(frozen=True)
+class ReadPath:
+    path: Path
+
+
+@dataclass(frozen=True)
+class WritePath:
+    path: Path
+
+
+@dataclass(frozen=True)
+class RunCommand:
+    command: str
+    escalate: bool = False
+
+
+@dataclass(frozen=True)
+class FetchUrl:
+    url: str
+
+
+@dataclass(frozen=True)
+class Consent:
+    """The user's say-so for the call as a whole, which only a rule naming the tool replaces."""
+
+    reason: str
+    in_plan_mode: bool = False  # Plan mode asks for it, where it would otherwise refuse.
+
+
+Need = ReadPath | WritePath | RunCommand | FetchUrl | Consent
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where a call is made. `isolated` is a worktree whose changes get reviewed later."""
+
+    workspace: Path
+    cwd: Path
+    isolated: bool = False
+    read_only: bool = False

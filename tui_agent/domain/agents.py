@@ -1,0 +1,51 @@
+"""What an agent is: a role in a workspace, with a queue of input."""
+
+from typing import Literal
+
+from msgspec import field
+
+from tui_agent.domain.base import Data, new_id
+from tui_agent.domain.messages import UserMessage
+
+ROOT = "root"
+
+AgentKind = Literal["root", "subagent", "task"]
+
+# `steer` joins the running turn, or starts one. `follow_up` waits for the turn to end.
+# `note` wakes nobody and rides along with the next request.
+Delivery = Literal["steer", "follow_up", "note"]
+
+# `suspended`: the process ended during the turn, so the work can be taken up again.
+Outcome = Literal["done", "interrupted", "suspended", "limit", "failed"]
+
+
+class Role(Data, frozen=True):
+    name: str = "general"
+    description: str = ""
+    prompt: str = ""
+    model: str = ""  # Empty: the session's.
+    tools: tuple[str, ...] | None = None  # None: all that suit the kind of agent.
+    denied_tools: tuple[str, ...] = ()
+    read_only: bool = False
+    max_requests: int | None = None
+    max_cost: float | None = None
+
+
+class AgentSpec(Data, frozen=True):
+    """`workspace` is the folder that the agent may change; `cwd` lies in it."""
+
+    id: str
+    name: str
+    kind: AgentKind
+    workspace: str
+    cwd: str
+    role: Role = Role()
+    parent_id: str = ""
+    parent_call_id: str = ""
+    task_id: str = ""
+
+
+class Input(Data, frozen=True):
+    message: UserMessage
+    delivery: Delivery = "steer"
+    id: str = field(default_factory=new_id)

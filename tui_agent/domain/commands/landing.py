@@ -1,0 +1,50 @@
+"""Commands with which the user decides on a report and lands it."""
+
+from typing import Literal
+
+from tui_agent.domain.base import Data
+from tui_agent.domain.commands import Command
+from tui_agent.domain.tasks import Check, Task
+
+Decision = Literal["approve", "reject", "dismiss"]
+
+
+class ReviewTask(Command[Task], frozen=True):
+    """`tree` approves a selection of the report's changes; `feedback` then says what was left."""
+
+    task_id: str
+    decision: Decision
+    feedback: str = ""
+    tree: str = ""
+
+
+class Resolution(Data, frozen=True):
+    """`content` is the resolved file, for `use="edit"`."""
+
+    path: str
+    use: Literal["main", "child", "edit"]
+    content: bytes = b""
+
+
+class MergeTask(Command[Task], frozen=True):
+    """The returned task is `merged`, or `conflict` with nothing changed."""
+
+    task_id: str
+    resolutions: tuple[Resolution, ...] = ()
+
+
+class UndoMerge(Command[Task], frozen=True):
+    task_id: str
+
+
+class VerifyTask(Command[Check], frozen=True):
+    """Run the task's `verify` on the working files with `tree` merged in, changing nothing."""
+
+    task_id: str
+    tree: str
+
+
+class HoldReport(Command[None], frozen=True):
+    """Say which report the user has open, if any: the root may not decide that one."""
+
+    task_id: str | None

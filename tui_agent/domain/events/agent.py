@@ -1,0 +1,53 @@
+"""Events of one agent's conversation."""
+
+from tui_agent.domain.agents import AgentSpec, Input, Outcome
+from tui_agent.domain.events import AgentEvent
+from tui_agent.domain.messages import AssistantMessage, ToolResult, Usage, UserMessage
+
+
+class AgentCreated(AgentEvent, frozen=True):
+    """`system` is frozen here, so that the prompt's prefix stays cacheable."""
+
+    spec: AgentSpec
+    system: str
+
+
+class InputQueued(AgentEvent, frozen=True):
+    input: Input
+
+
+class InputTaken(AgentEvent, frozen=True):
+    """A queued input has joined the conversation."""
+
+    input_id: str
+    message: UserMessage
+
+
+class InputWithdrawn(AgentEvent, frozen=True):
+    input_id: str
+
+
+class TurnStarted(AgentEvent, frozen=True):
+    pass
+
+
+class TurnEnded(AgentEvent, frozen=True):
+    outcome: Outcome
+    detail: str = ""
+
+
+class ReplyReceived(AgentEvent, frozen=True):
+    message: AssistantMessage
+    usage: Usage = Usage()
+    stop_reason: str = ""
+    seconds: float = 0.0
+
+
+class ToolStarted(AgentEvent, frozen=True):
+    """Recorded before the effect begins, so recovery can tell "never began" from "unknown"."""
+
+    call_id: str
+
+
+class ToolFinished(AgentEvent, frozen=True):
+    result: ToolResult

@@ -1,0 +1,32 @@
+"""Events of the session as a whole."""
+
+from tui_agent.domain.access import Mode
+from tui_agent.domain.events import Event
+from tui_agent.domain.inbox import Answer, InboxItem
+
+
+class SessionStarted(Event, frozen=True):
+    cwd: str
+    model: str
+    mode: Mode
+
+
+class SessionRenamed(Event, frozen=True):
+    title: str
+
+
+class ModelChanged(Event, frozen=True):
+    model: str
+
+
+class ModeChanged(Event, frozen=True):
+    mode: Mode
+
+
+class InboxItemOpened(Event, frozen=True):
+    item: InboxItem
+
+
+class InboxItemClosed(Event, frozen=True):
+    item_id: str
+    answer: Answer

@@ -1,0 +1,44 @@
+"""Whatever waits for a decision. Surfaces draw an item from its fields alone."""
+
+from typing import Literal
+
+from msgspec import field
+
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.base import Data, Json, new_id
+
+# In order of urgency.
+ItemKind = Literal["permission", "question", "budget", "conflict", "failure", "report", "notice"]
+
+UNATTENDED = "unattended"  # The answer when nobody is there to give one.
+WITHDRAWN = "withdrawn"  # The answer when the question no longer stands.
+
+
+class Choice(Data, frozen=True):
+    id: str
+    label: str
+    key: str = ""
+    text_prompt: str = ""  # When set, the user may add words, and this asks for them.
+
+
+class Answer(Data, frozen=True):
+    choice: str
+    text: str = ""
+
+
+class InboxItem(Data, frozen=True):
+    """`topic` and `data` belong to the feature that opened the item."""
+
+    kind: ItemKind
+    title: str
+    detail: str = ""
+    syntax: Literal["text", "markdown", "diff", "bash"] = "text"
+    reason: str = ""
+    choices: tuple[Choice, ...] = ()
+    multiple: bool = False  # Several choices may be taken; the answer joins their ids with commas.
+    agent_id: str = ROOT
+    task_id: str = ""
+    topic: str = ""
+    data: Json = field(default_factory=dict)
+    blocking: bool = False  # An agent is waiting for the answer.
+    id: str = field(default_factory=new_id)

@@ -1,0 +1,121 @@
+"""A conversation, independent of any provider's wire format."""
+
+from typing import Literal
+
+from tui_agent.domain.base import Data, Json
+from tui_agent.domain.text import one_line
+
+
+class Media(Data, frozen=True):
+    """An image or a PDF. `data` is base64."""
+
+    media_type: str
+    data: str
+    name: str = ""
+
+
+class Text(Data, frozen=True, tag="text"):
+    text: str
+    phase: str = ""  # The Responses protocol wants its label back.
+
+
+class Thinking(Data, frozen=True, tag="thinking"):
+    """`wire` is the provider's own block, replayed untouched and only to the model that made it."""
+
+    text: str
+    wire: Json | None = None
+
+
+class ToolCall(Data, frozen=True, tag="tool_call"):
+    id: str
+    name: str
+    input: Json
+    defect: str = ""  # Why the arguments could not be read. Such a call never runs.
+
+    @property
+    def subject(self) -> str:
+        """The argument that tells a reader what this call is about."""
+        for key in ("command", "pattern", "path", "url", "title", "task_id", "task_ids"):
+            if value := self.input.get(key):
+                return one_line(", ".join(map(str, value)) if type(value) is list else str(value))
+        return one_line(next((v for v in self.input.values() if isinstance(v, str)), ""))
+
+
+Part = Text | Thinking | ToolCall
+Source = Literal["user", "runtime"]
+
+
+class UserMessage(Data, frozen=True, tag="user"):
+    """`runtime` marks what the program says in the user's place: briefs, wake-ups and notes."""
+
+    text: str
+    source: Source = "user"
+    media: tuple[Media, ...] = ()
+
+
+class AssistantMessage(Data, frozen=True, tag="assistant"):
+    parts: tuple[Part, ...]
+    model: str = ""
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+
+# `unanswered`: it needed a decision and nobody was there. `unknown`: it began before a crash.
+ToolStatus = Literal["ok", "error", "denied", "unanswered", "interrupted", "unknown"]
+
+
+class ToolResult(Data, frozen=True, tag="tool_result"):
+    """The model gets `text` and `media`; `summary` and `diff` are for the screen."""
+
+    call_id: str
+    text: str
+    status: ToolStatus = "ok"
+    media: tuple[Media, ...] = ()
+    summary: str = ""
+    diff: str = ""
+
+    @property
+    def is_error(self) -> bool:
+        return self.status != "ok"
+
+
+Message = UserMessage | AssistantMessage | ToolResult
+
+
+class ToolSpec(Data, frozen=True):
+    name: str
+    description: str
+    schema: Json
+
+
+class Usage(Data, frozen=True):
+    """Token counts. `input` leaves out what was read from or written to the cache."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: float | None = 0.0  # In US dollars; None when a price is unknown.
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+    @property
+    def cache_rate(self) -> float:
+        return self.cache_read / self.prompt if self.prompt else 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
+        )

@@ -1,0 +1,38 @@
+"""What is happening right now. Signals reach subscribers and are never stored."""
+
+from typing import Literal
+
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.base import Data
+
+
+class Signal(Data, frozen=True):
+    pass
+
+
+class Delta(Signal, frozen=True):
+    """A piece of the reply being streamed. For `call`, the text is the tool's name."""
+
+    agent_id: str
+    kind: Literal["text", "thinking", "call"]
+    text: str
+
+
+class Retrying(Signal, frozen=True):
+    """The request failed and will be repeated at `until`. What it had streamed is void."""
+
+    agent_id: str
+    reason: str
+    until: float
+
+
+class ToolOutput(Signal, frozen=True):
+    agent_id: str
+    call_id: str
+    text: str
+
+
+class Notice(Signal, frozen=True):
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+    agent_id: str = ROOT

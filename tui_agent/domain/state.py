@@ -1,0 +1,87 @@
+"""A session's read model: its events, folded. Surfaces read it and never change it."""
+
+from dataclasses import dataclass, field
+
+from tui_agent.domain.access import Mode
+from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.board import Board
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import AgentEvent, Event, Record
+from tui_agent.domain.events.agent import AgentCreated
+from tui_agent.domain.events.plan import BoardRead, PlanRevised, PostAdded, TaskChanged
+from tui_agent.domain.events.session import (
+    InboxItemClosed,
+    InboxItemOpened,
+    ModeChanged,
+    ModelChanged,
+    SessionRenamed,
+    SessionStarted,
+)
+from tui_agent.domain.inbox import InboxItem
+from tui_agent.domain.messages import Usage
+from tui_agent.domain.plan import Plan
+
+
+@dataclass
+class SessionState:
+    session_id: str
+    seq: int = 0
+    title: str = ""
+    model: str = ""
+    mode: Mode = "default"
+    agents: dict[str, AgentState] = field(default_factory=dict)
+    inbox: dict[str, InboxItem] = field(default_factory=dict)
+    plan: Plan | None = None
+    board: Board = field(default_factory=Board)
+
+    @property
+    def root(self) -> AgentState:
+        return self.agents[ROOT]
+
+    @property
+    def usage(self) -> Usage:
+        return sum((agent.usage for agent in self.agents.values()), Usage())
+
+    def agent(self, agent_id: str) -> AgentState:
+        if agent_id not in self.agents:
+            raise Refusal(f"This session has no agent {agent_id!r}.")
+        return self.agents[agent_id]
+
+    def require_plan(self) -> Plan:
+        if self.plan is None:
+            raise Refusal("There is no plan yet. The agent makes one with plan_create.")
+        return self.plan
+
+    def apply(self, record: Record) -> None:
+        self.seq = record.seq
+        match event := record.event:
+            case AgentCreated():
+                self.agents[event.agent_id] = AgentState(event.spec, event.system)
+            case AgentEvent():
+                self.agents[event.agent_id].apply(record)
+            case SessionStarted():
+                self.model, self.mode = event.model, event.mode
+            case SessionRenamed():
+                self.title = event.title
+            case ModelChanged():
+                self.model = event.model
+            case ModeChanged():
+                self.mode = event.mode
+            case _:
+                self._apply_shared_work(event)
+
+    def _apply_shared_work(self, event: Event) -> None:
+        match event:
+            case InboxItemOpened():
+                self.inbox[event.item.id] = event.item
+            case InboxItemClosed():
+                self.inbox.pop(event.item_id, None)
+            case PlanRevised():
+                self.plan = event.plan
+            case TaskChanged():
+                self.plan = self.require_plan().with_task(event.task)
+            case PostAdded():
+                self.board.posts.append(event.post)
+            case BoardRead():
+                self.board.cursors[event.reader] = event.up_to

@@ -1,0 +1,108 @@
+"""A task and the moves that it may make."""
+
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from tui_agent.domain.base import Data
+from tui_agent.domain.errors import Refusal
+
+TaskStatus = Literal[
+    "pending",
+    "dispatched",
+    "running",
+    "reported",
+    "approved",
+    "conflict",
+    "merged",
+    "rejected",
+    "dismissed",
+    "failed",
+    "cancelled",
+]
+ReportStatus = Literal["done", "partial", "failed"]
+
+MOVES: dict[TaskStatus, tuple[TaskStatus, ...]] = {
+    "pending": ("dispatched", "dismissed", "cancelled"),
+    "dispatched": ("running", "failed", "cancelled"),
+    "running": ("reported", "failed", "cancelled"),
+    "reported": ("approved", "rejected", "dismissed"),
+    "approved": ("approved", "merged", "conflict", "rejected", "dismissed"),
+    "conflict": ("approved", "merged", "conflict", "rejected", "dismissed"),
+    "merged": ("approved",),
+    "rejected": ("dispatched", "dismissed", "pending"),
+    "dismissed": ("pending",),
+    "failed": ("dispatched", "dismissed", "pending"),
+    "cancelled": ("dispatched", "dismissed", "pending"),
+}
+WORKING: tuple[TaskStatus, ...] = ("dispatched", "running")
+IN_REVIEW: tuple[TaskStatus, ...] = ("reported", "approved", "conflict")
+CLOSED: tuple[TaskStatus, ...] = ("merged", "dismissed", "cancelled")
+
+
+class Check(Data, frozen=True):
+    """What the runtime saw when it ran a task's `verify` command."""
+
+    command: str
+    passed: bool
+    output: str
+
+
+class FileChange(Data, frozen=True):
+    path: str
+    added: int
+    removed: int
+
+
+class Report(Data, frozen=True):
+    """`tree` is the child's workspace as it stood when the report was accepted."""
+
+    status: ReportStatus
+    summary: str
+    tree: str
+    artifacts: tuple[str, ...] = ()
+    changes: tuple[FileChange, ...] = ()
+    check: Check | None = None
+
+
+class Landing(Data, frozen=True):
+    """The user's working files just before and just after a merge, as trees."""
+
+    before: str
+    after: str
+
+
+class Task(Data, frozen=True):
+    """`base` is the snapshot that the child started from; `approved_tree` is what may land."""
+
+    id: str
+    title: str
+    goal: str
+    done_criteria: str
+    verify: str = ""
+    paths: tuple[str, ...] = ()
+    depends_on: tuple[str, ...] = ()
+    role: str = "general"
+    status: TaskStatus = "pending"
+    attempt: int = 0
+    run_id: str = ""
+    agent_id: str = ""
+    base: str = ""
+    report: Report | None = None
+    earlier_reports: tuple[Report, ...] = ()
+    feedback: tuple[str, ...] = ()
+    approved_tree: str = ""
+    conflicts: tuple[str, ...] = ()
+    landing: Landing | None = None
+    note: str = ""  # Why it failed, or what else a reader of the plan should know.
+
+    def check_move(self, status: TaskStatus) -> None:
+        if status not in MOVES[self.status]:
+            raise Refusal(
+                f"Task {self.id} is {self.status}, so it cannot become {status}. "
+                f"From there it can become: {', '.join(MOVES[self.status])}."
+            )
+
+    def moved(self, status: TaskStatus, **changes: Any) -> "Task":
+        self.check_move(status)
+        return replace(self, status=status, **changes)
