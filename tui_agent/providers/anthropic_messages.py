@@ -1,0 +1,177 @@
+"""The Anthropic Messages protocol."""
+
+import re
+from dataclasses import dataclass, field
+
+from tui_agent.domain.base import Json
+from tui_agent.domain.messages import (
+    AssistantMessage,
+    Media,
+    Message,
+    Part,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
+from tui_agent.providers.contract import OnDelta, Reply, Request, StopReason
+from tui_agent.providers.wire import CallDraft, WireFormat, ended_early, make_reply
+
+DEFAULT_MAX_OUTPUT = 32_000
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+_ADAPTIVE_THINKING = re.compile(r"claude-[a-z]+-(?:4-[6-9]|[5-9])")
+_STOPS: dict[str, StopReason] = {
+    "max_tokens": "max_tokens",
+    "model_context_window_exceeded": "max_tokens",
+    "refusal": "refusal",
+    "schema_enforcement_failed": "refusal",
+}
+
+
+def encode(request: Request) -> Json:
+    body: Json = {
+        "model": request.model_id,
+        "max_tokens": request.max_output or DEFAULT_MAX_OUTPUT,
+        "stream": True,
+        "system": [{"type": "text", "text": request.system} | _CACHED],
+        "messages": _turns(request),
+    }
+    if request.tools:
+        body["tools"] = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+            for tool in request.tools
+        ]
+    if _ADAPTIVE_THINKING.match(request.model_id):
+        body["thinking"] = {"type": "adaptive", "display": "summarized"}
+    if request.effort:
+        body["output_config"] = {"effort": request.effort}
+    return body
+
+
+def _turns(request: Request) -> list[Json]:
+    turns: list[Json] = []
+    for message in request.messages:
+        role = "assistant" if isinstance(message, AssistantMessage) else "user"
+        blocks = _blocks(message, request.model)
+        if turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += blocks
+        elif blocks:
+            turns.append({"role": role, "content": blocks})
+    # The earlier mark is where the last request ended: a cache lookup reaches back only so far.
+    for turn in [turn for turn in turns[-3:] if turn["role"] == "user"]:
+        turn["content"][-1] |= _CACHED
+    return turns
+
+
+def _blocks(message: Message, model: str) -> list[Json]:
+    if isinstance(message, AssistantMessage):
+        return [block for part in message.parts for block in _part(part, message.model == model)]
+    content = _text(message.text) + [_media(media) for media in message.media]
+    if isinstance(message, ToolResult):
+        result = {"type": "tool_result", "tool_use_id": _call_id(message.call_id)}
+        return [result | {"content": content, "is_error": message.is_error}]
+    return content
+
+
+def _part(part: Part, same_model: bool) -> list[Json]:
+    match part:
+        case Text():
+            return _text(part.text)
+        case Thinking():
+            return [part.wire] if part.wire and same_model else []
+        case ToolCall():
+            call_id = _call_id(part.id)
+            return [{"type": "tool_use", "id": call_id, "name": part.name, "input": part.input}]
+
+
+def _text(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}] if text and not text.isspace() else []
+
+
+def _media(media: Media) -> Json:
+    kind = "document" if media.media_type == "application/pdf" else "image"
+    source = {"type": "base64", "media_type": media.media_type, "data": media.data}
+    return {"type": kind, "source": source}
+
+
+def _call_id(call_id: str) -> str:
+    """Another provider's ids may hold characters that this one refuses."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", call_id)
+
+
+@dataclass
+class _Block:
+    start: Json
+    pieces: list[str] = field(default_factory=list)
+    signature: str = ""
+
+    def finish(self) -> Part | None:
+        text = "".join(self.pieces)
+        match self.start.get("type"):
+            case "text":
+                return Text(self.start.get("text", "") + text)
+            case "thinking":
+                signed = {"type": "thinking", "thinking": text, "signature": self.signature}
+                return Thinking(text, signed if self.signature else None)
+            case "redacted_thinking":
+                return Thinking("", self.start)
+            case "tool_use" if not text and self.start.get("input"):
+                return ToolCall(self.start["id"], self.start["name"], self.start["input"])
+            case "tool_use":
+                return CallDraft(self.start.get("id", ""), self.start["name"], [text]).finish()
+        return None
+
+
+class Decoder:
+    """Blocks are tracked by index, because some servers let them overlap."""
+
+    def __init__(self, on_delta: OnDelta) -> None:
+        self._on_delta = on_delta
+        self._blocks: dict[int, _Block] = {}
+        self._usage: Json = {}
+        self._stop: str | None = None
+
+    def feed(self, event: Json) -> None:
+        match event.get("type"):
+            case "content_block_delta":
+                self._add(self._blocks[event["index"]], event["delta"])
+            case "content_block_start":
+                start = event["content_block"]
+                self._blocks[event["index"]] = _Block(start, signature=start.get("signature") or "")
+                if start.get("type") == "tool_use":
+                    self._on_delta("call", start["name"])
+            case "message_start":
+                self._count(event["message"])
+            case "message_delta":
+                self._count(event)
+                self._stop = event["delta"].get("stop_reason") or self._stop
+            case "message_stop":
+                self._stop = self._stop or "end_turn"
+
+    def finish(self) -> Reply:
+        if self._stop is None:
+            raise ended_early()
+        names = ("input", "output", "cache_read_input", "cache_creation_input")
+        usage = Usage(*(self._usage.get(f"{name}_tokens", 0) for name in names))
+        parts = filter(None, (block.finish() for block in self._blocks.values()))
+        return make_reply(parts, usage, _STOPS.get(self._stop, "end_turn"))
+
+    def _add(self, block: _Block, delta: Json) -> None:
+        match delta.get("type"):
+            case "text_delta":
+                block.pieces.append(delta["text"])
+                self._on_delta("text", delta["text"])
+            case "thinking_delta":
+                block.pieces.append(delta["thinking"])
+                self._on_delta("thinking", delta["thinking"])
+            case "input_json_delta":
+                block.pieces.append(delta["partial_json"])
+            case "signature_delta":
+                block.signature += delta["signature"]
+
+    def _count(self, holder: Json) -> None:
+        self._usage |= {name: n for name, n in (holder.get("usage") or {}).items() if n}
+
+
+FORMAT = WireFormat("anthropic", "/v1/messages", encode, Decoder)

@@ -1,0 +1,58 @@
+"""What the rest of the program knows of a model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.messages import Message, Part, ToolSpec, Usage
+
+DeltaKind = Literal["text", "thinking", "call"]
+OnDelta = Callable[[DeltaKind, str], None]
+StopReason = Literal["end_turn", "tool_use", "max_tokens", "refusal"]
+FailureKind = Literal["auth", "quota", "throttled", "unavailable", "overflow", "invalid"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """`model` is `PROVIDER/ID`. Requests that share a `cache_key` share their prefix."""
+
+    model: str
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    max_output: int | None = None
+    effort: str = ""
+    cache_key: str = ""
+
+    @property
+    def model_id(self) -> str:
+        return self.model.partition("/")[2]
+
+
+@dataclass(frozen=True)
+class Reply:
+    parts: tuple[Part, ...]
+    usage: Usage
+    stop_reason: StopReason
+
+
+class ProviderError(Refusal):
+    def __init__(self, kind: FailureKind, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+
+    @property
+    def passing(self) -> bool:
+        return self.kind in ("throttled", "unavailable")
+
+
+class Provider(Protocol):
+    async def warm_up(self) -> None:
+        """Do the slow part of getting ready, without contacting anyone."""
+
+    async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
+        """One attempt. Raises `ProviderError`; the caller owns retries."""
+
+    async def close(self) -> None: ...

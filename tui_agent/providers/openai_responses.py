@@ -1,0 +1,145 @@
+"""The OpenAI Responses protocol, used statelessly: the history is ours."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from tui_agent.domain.base import Json
+from tui_agent.domain.messages import (
+    AssistantMessage,
+    Media,
+    Message,
+    Part,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+)
+from tui_agent.providers.contract import OnDelta, Reply, Request, StopReason
+from tui_agent.providers.failures import classify
+from tui_agent.providers.wire import (
+    CallDraft,
+    WireFormat,
+    data_url,
+    ended_early,
+    make_reply,
+    openai_usage,
+)
+
+_REASONING_MODEL = re.compile(r"o\d|gpt-[5-9]")
+_STOPS: dict[str, StopReason] = {"max_output_tokens": "max_tokens", "content_filter": "refusal"}
+
+
+def encode(request: Request) -> Json:
+    body: Json = {
+        "model": request.model_id,
+        "stream": True,
+        "store": False,
+        "instructions": request.system,
+        "input": [item for message in request.messages for item in _items(message, request.model)],
+    }
+    if request.tools:
+        body["tools"] = [
+            {"type": "function", "name": tool.name, "description": tool.description}
+            | {"parameters": tool.schema, "strict": False}
+            for tool in request.tools
+        ]
+    if request.cache_key:
+        body["prompt_cache_key"] = request.cache_key
+    if request.max_output:
+        body["max_output_tokens"] = request.max_output
+    if request.effort or _REASONING_MODEL.match(request.model_id):
+        effort = {"effort": request.effort} if request.effort else {}
+        body["reasoning"] = {"summary": "auto"} | effort
+    return body
+
+
+def _items(message: Message, model: str) -> Iterator[Json]:
+    match message:
+        case UserMessage():
+            yield {"role": "user", "content": _content(message.text, message.media)}
+        case ToolResult():
+            output = _content(message.text, message.media) if message.media else message.text
+            yield {"type": "function_call_output", "call_id": message.call_id, "output": output}
+        case AssistantMessage():
+            for part in message.parts:
+                yield from _part(part, message.model == model)
+
+
+def _part(part: Part, same_model: bool) -> Iterator[Json]:
+    match part:
+        case Text():
+            content = [{"type": "output_text", "text": part.text}]
+            phase = {"phase": part.phase} if part.phase and same_model else {}
+            yield {"type": "message", "role": "assistant", "content": content} | phase
+        case Thinking() if part.wire and same_model:
+            yield part.wire
+        case ToolCall():
+            call = {"type": "function_call", "call_id": part.id, "name": part.name}
+            yield call | {"arguments": json.dumps(part.input)}
+
+
+def _content(text: str, media: tuple[Media, ...]) -> list[Json]:
+    return [{"type": "input_text", "text": text}] + [
+        {"type": "input_file", "filename": item.name, "file_data": data_url(item)}
+        if item.media_type == "application/pdf"
+        else {"type": "input_image", "image_url": data_url(item)}
+        for item in media
+    ]
+
+
+class Decoder:
+    """Deltas are only shown. The reply is built from finished items, which every server sends."""
+
+    def __init__(self, on_delta: OnDelta) -> None:
+        self._on_delta = on_delta
+        self._items: list[Json] = []
+        self._response: Json | None = None
+
+    def feed(self, event: Json) -> None:
+        match event.get("type", "").removeprefix("response."):
+            case "output_text.delta":
+                self._on_delta("text", event["delta"])
+            case "reasoning_summary_text.delta" | "reasoning_text.delta":
+                self._on_delta("thinking", event["delta"])
+            case "output_item.added" if event["item"].get("type") == "function_call":
+                self._on_delta("call", event["item"].get("name", ""))
+            case "output_item.done":
+                self._items.append(event["item"])
+            case "completed" | "incomplete":
+                self._response = event["response"]
+            case "failed":
+                raise classify(None, event["response"])
+            case "error":
+                raise classify(None, event)
+
+    def finish(self) -> Reply:
+        if self._response is None:
+            raise ended_early()
+        counts = self._response.get("usage") or {}
+        prompt, output = counts.get("input_tokens") or 0, counts.get("output_tokens") or 0
+        usage = openai_usage(prompt, output, counts.get("input_tokens_details"))
+        reason = (self._response.get("incomplete_details") or {}).get("reason", "")
+        items = max(self._items, self._response.get("output") or [], key=len)
+        return make_reply(filter(None, map(_decoded, items)), usage, _STOPS.get(reason, "end_turn"))
+
+
+def _decoded(item: Json) -> Part | None:
+    match item.get("type"):
+        case "message":
+            return Text(_joined(item.get("content"), ""), item.get("phase") or "")
+        case "reasoning":
+            text = _joined(item.get("summary") or item.get("content"), "\n\n")
+            return Thinking(text, item if item.get("encrypted_content") else None)
+        case "function_call":
+            fragments = [item.get("arguments") or ""]
+            return CallDraft(item.get("call_id", ""), item["name"], fragments).finish()
+    return None
+
+
+def _joined(parts: list[Json] | None, separator: str) -> str:
+    return separator.join(part.get("text") or part.get("refusal") or "" for part in parts or ())
+
+
+FORMAT = WireFormat("openai", "/responses", encode, Decoder)

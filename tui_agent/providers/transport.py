@@ -1,0 +1,97 @@
+"""Carrying a wire format's requests through its SDK."""
+
+import asyncio
+import gc
+import importlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from tui_agent.providers.contract import OnDelta, ProviderError, Reply, Request
+from tui_agent.providers.failures import classify
+from tui_agent.providers.wire import WireFormat
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`key_source` tells the user where to correct a key that the server refuses."""
+
+    format: WireFormat
+    base_url: str | None
+    key_source: str
+    key: str = field(repr=False)
+
+
+class SdkProvider:
+    """Uses the SDKs' plain `post`, which yields dicts at half the cost of their typed calls."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._sdk: Any = None
+        self._client: Any = None
+        self._loading = asyncio.Lock()
+
+    async def warm_up(self) -> None:
+        async with self._loading:
+            if self._client is None:
+                await asyncio.to_thread(self._load)
+
+    async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
+        await self.warm_up()
+        wire, sdk = self._endpoint.format, self._sdk
+        decoder = wire.decoder(on_delta)
+        try:
+            stream = await self._client.post(
+                wire.path,
+                content=msgspec.json.encode(wire.encode(request)),
+                cast_to=object,
+                stream=True,
+                stream_cls=sdk.AsyncStream[object],
+            )
+            async with stream:
+                async for event in stream:
+                    decoder.feed(event)
+            return decoder.finish()
+        except sdk.APIError as error:
+            raise self._explain(error) from error
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            problem = f"{self._client.base_url} sent a reply that cannot be read ({error!r})."
+            raise ProviderError("invalid", f"{problem} Check the provider's protocol.") from error
+
+    async def close(self) -> None:
+        if self._client is not None:
+            await self._client.close()
+
+    def _load(self) -> None:
+        # The import makes thousands of modules: collections meanwhile would stall the screen,
+        # and freezing them afterwards keeps later collections and the exit quick.
+        gc.disable()
+        try:
+            self._sdk = importlib.import_module(self._endpoint.format.sdk)
+        finally:
+            gc.freeze()
+            gc.enable()
+        anthropic = self._endpoint.format.sdk == "anthropic"
+        client = self._sdk.AsyncAnthropic if anthropic else self._sdk.AsyncOpenAI
+        key, base_url = self._endpoint.key, self._endpoint.base_url
+        self._client = client(api_key=key, base_url=base_url, max_retries=0)
+
+    def _explain(self, error: Any) -> ProviderError:
+        address = self._client.base_url
+        if isinstance(error, self._sdk.APIConnectionError):
+            return ProviderError(
+                "unavailable",
+                f"Cannot reach {address}: {str(error.__cause__ or '') or error.message}. "
+                "Check that the server is running and that its address is right.",
+            )
+        status = getattr(error, "status_code", 200)
+        wait = error.response.headers.get("retry-after", "") if status != 200 else ""
+        seconds = float(wait) if wait.replace(".", "", 1).isdigit() else None
+        failure = classify(None if status == 200 else status, error.body or error.message, seconds)
+        said = str(failure).replace(self._endpoint.key, "***").rstrip(".")
+        if failure.kind == "auth":
+            text = f"{address} refused the key: {said}. Check {self._endpoint.key_source}."
+        else:
+            text = f"{address} answered {status if status != 200 else 'with an error'}: {said}."
+        return ProviderError(failure.kind, text, seconds)

@@ -1,0 +1,67 @@
+"""What the three wire formats have in common."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from tui_agent.domain.base import Json, new_id
+from tui_agent.domain.messages import Media, Part, ToolCall, Usage
+from tui_agent.providers.contract import OnDelta, ProviderError, Reply, Request, StopReason
+
+
+class Decoder(Protocol):
+    def feed(self, event: Json) -> None: ...
+
+    def finish(self) -> Reply: ...
+
+
+@dataclass(frozen=True)
+class WireFormat:
+    sdk: Literal["anthropic", "openai"]
+    path: str
+    encode: Callable[[Request], Json]
+    decoder: Callable[[OnDelta], Decoder]
+
+
+@dataclass
+class CallDraft:
+    """A tool call whose arguments are still arriving."""
+
+    id: str
+    name: str
+    fragments: list[str] = field(default_factory=list)
+
+    def finish(self) -> ToolCall:
+        """Broken arguments are stored as an empty object, since servers refuse them in history."""
+        call_id, raw = self.id or f"call_{new_id()}", "".join(self.fragments).strip()
+        try:
+            arguments = json.loads(raw or "{}", strict=False)
+        except (ValueError, RecursionError) as error:
+            return ToolCall(call_id, self.name, {}, f"The arguments are not valid JSON: {error}.")
+        if not isinstance(arguments, dict):
+            return ToolCall(call_id, self.name, {}, "The arguments must be a JSON object.")
+        return ToolCall(call_id, self.name, arguments)
+
+
+def make_reply(parts: Iterable[Part], usage: Usage, hint: StopReason) -> Reply:
+    """The calls that arrived decide whether tools run; the server's reason is only a hint."""
+    kept = tuple(parts)
+    if hint in ("end_turn", "tool_use"):
+        hint = "tool_use" if any(isinstance(part, ToolCall) for part in kept) else "end_turn"
+    return Reply(kept, usage, hint)
+
+
+def ended_early() -> ProviderError:
+    return ProviderError("unavailable", "The reply stream ended before the reply did.")
+
+
+def data_url(media: Media) -> str:
+    return f"data:{media.media_type};base64,{media.data}"
+
+
+def openai_usage(prompt: int, output: int, details: Json | None) -> Usage:
+    """Both OpenAI protocols count cached tokens inside the prompt's total."""
+    read = (details or {}).get("cached_tokens") or 0
+    written = (details or {}).get("cache_write_tokens") or 0
+    return Usage(max(0, prompt - read - written), output, read, written)

@@ -1,0 +1,51 @@
+"""Events to and from their stored JSON."""
+
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from tui_agent.config.resources import modules_in
+from tui_agent.domain.events import Event
+from tui_agent.domain.text import encodable
+from tui_agent.store.database import StoreError
+
+
+def encode(event: Event) -> tuple[Event, str]:
+    """The event as it will read back, which differs only if it held lone surrogates; its JSON."""
+    try:
+        return event, msgspec.json.encode(event).decode()
+    except UnicodeEncodeError:
+        payload = msgspec.json.encode(_cleaned(msgspec.to_builtins(event)))
+        return msgspec.json.decode(payload, type=type(event)), payload.decode()
+
+
+def decode(name: str, version: int, payload: str) -> Event:
+    kind = event_types().get(name)
+    if kind is None or version > kind.version:
+        raise StoreError(
+            f"This session holds an event ({name}, version {version}) from a newer tui-agent. "
+            "Upgrade to open it."
+        )
+    try:
+        return msgspec.json.decode(payload, type=kind)
+    except msgspec.DecodeError as error:
+        raise StoreError(f"A stored {name} event is damaged: {error}.") from None
+
+
+@cache
+def event_types() -> dict[str, type[Event]]:
+    return {
+        name: value
+        for module in modules_in("tui_agent.domain.events")
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, Event)
+    }
+
+
+def _cleaned(value: Any) -> Any:
+    if isinstance(value, str):
+        return encodable(value)
+    if isinstance(value, dict):
+        return {_cleaned(key): _cleaned(item) for key, item in value.items()}
+    return [_cleaned(item) for item in value] if isinstance(value, list | tuple) else value

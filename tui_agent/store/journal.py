@@ -1,0 +1,70 @@
+"""One session's part of the log: decide, commit, fold, then tell the subscribers."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+
+from tui_agent.domain.events import Event, Record
+from tui_agent.domain.signals import Signal
+from tui_agent.domain.state import SessionState
+from tui_agent.store.log import EventLog
+
+Subscriber = Callable[[Record | Signal], None]
+Decision = Callable[[SessionState], Iterable[Event]]
+
+_logger = logging.getLogger(__name__)
+
+
+class Journal:
+    def __init__(self, log: EventLog, session_id: str) -> None:
+        self.log = log
+        self.state = SessionState(session_id)
+        self._folds: list[Callable[[Record], None]] = [self.state.apply]
+        self._subscribers: list[Subscriber] = []
+        self._turn = asyncio.Lock()
+
+    def fold(self, apply: Callable[[Record], None]) -> None:
+        """Keep a feature's own state: `apply` gets every record, stored and new. Before `load`."""
+        self._folds.append(apply)
+
+    def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
+        """A subscriber must not block. Returns the function that ends the subscription."""
+        self._subscribers.append(subscriber)
+        return lambda: self._subscribers.remove(subscriber)
+
+    async def load(self) -> None:
+        for record in await self.log.read(self.state.session_id, after=self.state.seq):
+            self._apply(record)
+
+    async def record(self, *events: Event) -> None:
+        await self.decide(lambda _: events)
+
+    async def decide(self, decision: Decision) -> None:
+        """Commit what `decision` makes of the state, which cannot change in between.
+
+        A cancelled caller does not stop the commit, or state and log would part ways.
+        """
+        await asyncio.shield(self._commit(decision))
+
+    def signal(self, signal: Signal) -> None:
+        self._publish(signal)
+
+    async def _commit(self, decision: Decision) -> None:
+        async with self._turn:
+            events = list(decision(self.state))
+            records = await self.log.append(self.state.session_id, events) if events else []
+            for record in records:
+                self._apply(record)
+            for record in records:
+                self._publish(record)
+
+    def _apply(self, record: Record) -> None:
+        for apply in self._folds:
+            apply(record)
+
+    def _publish(self, update: Record | Signal) -> None:
+        for subscriber in tuple(self._subscribers):
+            try:
+                subscriber(update)
+            except Exception:
+                _logger.exception("A subscriber failed")

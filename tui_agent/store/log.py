@@ -1,0 +1,63 @@
+"""The project's event log. An event and its projection rows commit together."""
+
+import sqlite3
+import time
+from collections.abc import Sequence
+
+import aiosqlite
+
+from tui_agent.config.resources import modules_in
+from tui_agent.domain.events import AgentEvent, Event, Record
+from tui_agent.store import codec
+from tui_agent.store.database import Database
+
+_PROJECTIONS = "tui_agent.store.projections"
+_INSERT = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+
+
+class EventLog:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    async def append(self, session_id: str, events: Sequence[Event]) -> list[Record]:
+        records, now = [], time.time()
+        async with self.database.transaction() as connection:
+            for event, payload in map(codec.encode, events):
+                agent_id = event.agent_id if isinstance(event, AgentEvent) else None
+                row = (session_id, agent_id, type(event).__name__, event.version, now, payload)
+                cursor = await connection.execute(_INSERT, row)
+                records.append(Record(cursor.lastrowid or 0, now, event))
+                await _project(connection, session_id, records[-1])
+        return records
+
+    async def read(
+        self, session_id: str, *, agent_id: str | None = None, after: int = 0
+    ) -> list[Record]:
+        only_agent, values = (" AND agent_id = ?", [agent_id]) if agent_id else ("", [])
+        rows = await self.database.fetch(
+            f"SELECT * FROM events WHERE session_id = ? AND seq > ?{only_agent} ORDER BY seq",
+            [session_id, after, *values],
+        )
+        return list(map(_record, rows))
+
+    async def rebuild(self) -> int:
+        """Drop the projections and replay the log. Returns the number of events."""
+        replayed = 0
+        async with self.database.transaction() as connection:
+            for projection in modules_in(_PROJECTIONS):
+                for table in projection.TABLES:
+                    await connection.execute(f"DELETE FROM {table}")
+            async for row in await connection.execute("SELECT * FROM events ORDER BY seq"):
+                await _project(connection, row["session_id"], _record(row))
+                replayed += 1
+        return replayed
+
+
+def _record(row: sqlite3.Row) -> Record:
+    return Record(row["seq"], row["at"], codec.decode(row["type"], row["version"], row["payload"]))
+
+
+async def _project(connection: aiosqlite.Connection, session_id: str, record: Record) -> None:
+    for projection in modules_in(_PROJECTIONS):
+        for sql, parameters in projection.project(session_id, record):
+            await connection.execute(sql, parameters)

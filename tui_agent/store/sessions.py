@@ -1,0 +1,37 @@
+"""Finding a project's sessions."""
+
+from tui_agent.domain.base import Data
+from tui_agent.domain.errors import ConfigError
+from tui_agent.store.database import Database
+
+
+class SessionRow(Data, frozen=True):
+    session_id: str
+    title: str
+    model: str
+    cwd: str
+    created_at: float
+    updated_at: float
+    prompts: int
+    cost: float | None
+
+
+async def list_sessions(database: Database) -> list[SessionRow]:
+    """The latest first. A session in which nothing was asked is left out."""
+    rows = await database.fetch("SELECT * FROM sessions WHERE prompts > 0 ORDER BY updated_at DESC")
+    return [SessionRow(**row) for row in map(dict, rows)]
+
+
+async def find_session(database: Database, prefix: str | None) -> str:
+    """The id that starts with `prefix`, or the latest session's for None."""
+    if prefix is None:
+        if sessions := await list_sessions(database):
+            return sessions[0].session_id
+        raise ConfigError("This project has no session yet. Start one with `tui-agent`.")
+    rows = await database.fetch(
+        "SELECT session_id FROM sessions WHERE substr(session_id, 1, ?) = ?", (len(prefix), prefix)
+    )
+    if len(rows) != 1:
+        problem = "Several sessions start with" if rows else "This project has no session"
+        raise ConfigError(f"{problem} {prefix!r}. `tui-agent sessions list` shows the ids.")
+    return str(rows[0]["session_id"])
