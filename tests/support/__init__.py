@@ -1,0 +1,1 @@
+"""What the tests share: a scripted model behind a real HTTP server, and real repositories."""

@@ -1,0 +1,28 @@
+"""Where other features join a turn. They run in the order that they were added."""
+
+from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.agents import Outcome
+
+
+class TurnStopped(Exception):
+    """Raised by a hook to end the turn."""
+
+    def __init__(self, outcome: Outcome, detail: str) -> None:
+        super().__init__(detail)
+        self.outcome = outcome
+
+
+class TurnHooks:
+    """Override what you need. To say something to the model, queue it with `Crew.tell`."""
+
+    async def before_turn(self, agent: AgentState) -> None:
+        """The input that starts the turn is still in `agent.queue`."""
+
+    async def before_request(self, agent: AgentState) -> None:
+        """Comes before each model request, and before the queue is emptied for it."""
+
+    async def before_stop(self, agent: AgentState) -> None:
+        """The model has finished. Input queued now keeps the turn going."""
+
+    async def after_turn(self, agent: AgentState) -> None:
+        """`agent.outcome` says how it ended."""

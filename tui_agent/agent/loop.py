@@ -1,0 +1,89 @@
+"""One turn of one agent: take input, ask the model, run its calls, repeat."""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Sequence
+
+from tui_agent.agent.history import settle_open_calls
+from tui_agent.agent.hooks import TurnHooks, TurnStopped
+from tui_agent.agent.requester import Requester
+from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.agents import Outcome
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import Event
+from tui_agent.domain.events.agent import InputTaken, TurnEnded, TurnStarted
+from tui_agent.store.journal import Journal
+from tui_agent.tools.gate import Gate
+
+_logger = logging.getLogger(__name__)
+
+
+class Loop:
+    def __init__(
+        self, journal: Journal, requester: Requester, gate: Gate, hooks: Sequence[TurnHooks]
+    ) -> None:
+        self._journal = journal
+        self._requester = requester
+        self._gate = gate
+        self._hooks = hooks
+        self.closing = False  # A cancelled turn is then `suspended`, and not the user's interrupt.
+
+    async def run_turn(self, agent: AgentState) -> None:
+        outcome: Outcome
+        try:
+            await self._journal.record(TurnStarted(agent.spec.id))
+            await self._rounds(agent)
+            outcome, detail = "done", ""
+        except asyncio.CancelledError:
+            outcome, detail = "suspended" if self.closing else "interrupted", ""
+        except TurnStopped as stop:
+            outcome, detail = stop.outcome, str(stop)
+        except Refusal as refusal:
+            outcome, detail = "failed", str(refusal)
+        except Exception as error:
+            _logger.exception("The turn of %s failed", agent.spec.name)
+            outcome, detail = "failed", f"Unexpected error: {error!r}"
+        ended = TurnEnded(agent.spec.id, outcome, detail)
+        await self._journal.decide(lambda _: [*settle_open_calls(agent), ended])
+        for hook in self._hooks:
+            await hook.after_turn(agent)
+
+    async def _rounds(self, agent: AgentState) -> None:
+        for hook in self._hooks:
+            await hook.before_turn(agent)
+        first = True
+        while True:
+            for hook in self._hooks:
+                await hook.before_request(agent)
+            if agent.queue:
+                await self._take_input(agent, starting=first)
+            first = False
+            tools = [tool.spec for tool in self._gate.toolbox.offered_to(agent.spec)]
+            await self._requester.ask(agent, tools)
+            if agent.open_calls:
+                if await self._gate.run_calls(agent.spec, list(agent.open_calls.values())):
+                    return
+            elif not await self._has_more_to_do(agent):
+                return
+
+    async def _has_more_to_do(self, agent: AgentState) -> bool:
+        for hook in self._hooks:
+            if not _is_steered(agent):
+                await hook.before_stop(agent)
+        return _is_steered(agent)
+
+    async def _take_input(self, agent: AgentState, *, starting: bool) -> None:
+        def taken() -> Iterator[Event]:
+            room_for_follow_up = starting and not _is_steered(agent)
+            for queued in agent.queue.values():
+                if queued.delivery == "follow_up":
+                    if not room_for_follow_up:
+                        continue
+                    room_for_follow_up = False
+                yield InputTaken(agent.spec.id, queued.id, queued.message)
+
+        await self._journal.decide(lambda _: taken())
+
+
+def _is_steered(agent: AgentState) -> bool:
+    return any(queued.delivery == "steer" for queued in agent.queue.values())

@@ -1,0 +1,28 @@
+"""An agent's system prompt, built once. What varies comes last, so agents share a cache."""
+
+import platform
+from collections.abc import Awaitable, Callable
+from datetime import date
+
+from tui_agent.config.resources import prompt
+from tui_agent.domain.agents import AgentSpec
+
+Section = Callable[[AgentSpec], Awaitable[str]]
+
+
+class SystemPrompt:
+    def __init__(self) -> None:
+        self._sections: list[tuple[int, Section]] = []
+
+    def add(self, section: Section, *, rank: int = 50) -> None:
+        """Lower ranks come first. A section returns nothing for an agent that it does not suit."""
+        self._sections.append((rank, section))
+
+    async def build(self, agent: AgentSpec) -> str:
+        ranked = sorted(self._sections, key=lambda entry: entry[0])
+        place = prompt(
+            __name__, "place", cwd=agent.cwd, system=platform.system(), today=date.today()
+        )
+        added = [await section(agent) for _, section in ranked]
+        parts = [prompt(__name__, "system"), *added, agent.role.prompt, place]
+        return "\n\n".join(filter(None, parts))

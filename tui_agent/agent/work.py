@@ -1,0 +1,44 @@
+"""A session's background tasks, so that it can tell when it is idle and end them all."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from tui_agent.domain.errors import Refusal
+
+_logger = logging.getLogger(__name__)
+
+
+class Work:
+    def __init__(self, on_failure: Callable[[str], None]) -> None:
+        self._on_failure = on_failure
+        self._awaited: dict[asyncio.Task[None], bool] = {}
+
+    @property
+    def busy(self) -> bool:
+        return any(self._awaited.values())
+
+    def spawn(self, job: Coroutine[Any, Any, None], *, daemon: bool = False) -> asyncio.Task[None]:
+        """A `daemon` does not keep the session from counting as idle."""
+        task = asyncio.create_task(job)
+        self._awaited[task] = not daemon
+        task.add_done_callback(self._finished)
+        return task
+
+    async def idle(self) -> None:
+        while self.busy:
+            await asyncio.wait([task for task, awaited in self._awaited.items() if awaited])
+
+    async def cancel_all(self) -> None:
+        while tasks := list(self._awaited):
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        del self._awaited[task]
+        if not task.cancelled() and (error := task.exception()):
+            if not isinstance(error, Refusal):
+                _logger.error("Background work failed", exc_info=error)
+            self._on_failure(str(error) if isinstance(error, Refusal) else repr(error))

@@ -1,0 +1,90 @@
+"""The flags, and the list of subcommands."""
+
+import argparse
+import ast
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from tui_agent import __version__
+from tui_agent.domain.access import MODES, parse_mode
+from tui_agent.domain.errors import ConfigError
+from tui_agent.runtime.options import Options
+
+_COMMANDS = Path(__file__).parent / "commands"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ConfigError(f"{message}. See `{self.prog} --help`.")
+
+
+class _MainParser(Parser):
+    def format_help(self) -> str:
+        """Reads each subcommand's summary from its source, since importing them all is slow."""
+        lines = ["subcommands (each takes --help):"]
+        for name in subcommands():
+            source = ast.parse((_COMMANDS / f"{name}.py").read_text(encoding="utf-8"))
+            lines.append(f"  {name:<10}{(ast.get_docstring(source) or '').splitlines()[0]}")
+        return f"{super().format_help()}\n" + "\n".join(lines) + "\n"
+
+
+def subcommands() -> list[str]:
+    return sorted(path.stem for path in _COMMANDS.glob("[a-z]*.py"))
+
+
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _MainParser(
+        prog="tui-agent",
+        usage="tui-agent [options] [PROMPT]\n       tui-agent SUBCOMMAND ...",
+        description="Plan, work in parallel, review and merge, in this repository.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("prompt", nargs="*", metavar="PROMPT", help="what to ask first")
+    add("-p", "--print", action="store_true", help="run headless; piped input joins the prompt")
+    resuming = parser.add_mutually_exclusive_group().add_argument
+    resuming("-c", "--continue", dest="latest", action="store_true", help="open the last session")
+    resuming("-r", "--resume", metavar="ID", help="open the session whose id starts with ID")
+    add("--version", action="version", version=f"tui-agent {__version__}")
+    add_runtime_flags(parser)
+    add = parser.add_argument_group("with --print").add_argument
+    add("--output-format", choices=["text", "json", "stream-json"], default="text")
+    add("--max-turns", type=positive_int, metavar="N", help="stop after N requests by the root")
+    arguments = parser.parse_intermixed_args(argv)
+    arguments.prompt = " ".join(arguments.prompt)
+    return arguments
+
+
+def add_runtime_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags of every command that runs agents."""
+    add = parser.add_argument
+    add("--model", default="", metavar="PROVIDER/ID", help="anthropic/, openai/ or openai-chat/ID")
+    add("--permission-mode", type=parse_mode, metavar="MODE", help=", ".join(MODES))
+    for name, effect in (("allowed", "allow"), ("disallowed", "deny")):
+        spellings = (f"--{name}-tools", f"--{name}Tools")
+        text = f"rules to {effect}, such as 'Bash(git log *),Edit'"
+        add(*spellings, action="append", default=[], metavar="RULES", help=text)
+    add("--sandbox", choices=["auto", "on", "off"], help="confine shell commands (default: auto)")
+    add("--trust", action="store_true", help="let this folder's settings run and allow things")
+    add("--verbose", action="store_true", help="say more about what is going on")
+
+
+def options_from(arguments: argparse.Namespace) -> Options:
+    return Options(
+        model=arguments.model,
+        permission_mode=arguments.permission_mode or "",
+        allowed_tools=tuple(arguments.allowed_tools),
+        disallowed_tools=tuple(arguments.disallowed_tools),
+        sandbox=arguments.sandbox or "",
+        trust=arguments.trust,
+        attended=not getattr(arguments, "print", False),
+        max_turns=getattr(arguments, "max_turns", None),
+        verbose=arguments.verbose,
+    )
+
+
+def positive_int(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

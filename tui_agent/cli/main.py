@@ -1,0 +1,43 @@
+"""The `tui-agent` command: pick the surface, and turn failures into one clear message."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from tui_agent.cli.arguments import options_from, parse_arguments, subcommands
+from tui_agent.cli.terminal import exit_status, warn
+from tui_agent.domain.errors import Refusal
+
+
+def main() -> None:
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        # The reader has what it wanted; the flush at exit must not complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    sys.exit(status)
+
+
+def run(argv: Sequence[str]) -> int:
+    try:
+        if argv and argv[0] in subcommands():
+            return int(importlib.import_module(f"tui_agent.cli.commands.{argv[0]}").main(argv[1:]))
+        arguments = parse_arguments(argv)
+        if arguments.print:
+            from tui_agent.cli.headless import run_headless
+
+            return run_headless(arguments)
+        from tui_agent.cli.interactive import run_interactive
+
+        return run_interactive(options_from(arguments), arguments)
+    except Refusal as refusal:
+        from tui_agent.cli.output import report_early_failure
+
+        report_early_failure(argv, refusal)
+        warn(str(refusal))
+        return exit_status(refusal)

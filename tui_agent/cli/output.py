@@ -1,0 +1,141 @@
+"""The three output formats of `--print`. The JSON ones have Claude Code's shapes."""
+
+import signal
+import uuid
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from tui_agent.cli.tally import Tally
+from tui_agent.cli.terminal import say, say_json, warn
+from tui_agent.domain.base import Json
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.agent import ReplyReceived, ToolFinished
+from tui_agent.domain.messages import Part, Text, Thinking, ToolCall, Usage
+from tui_agent.domain.signals import Notice, Retrying, Signal
+from tui_agent.domain.state import SessionState
+
+if TYPE_CHECKING:
+    from tui_agent.runtime.session import Session
+
+
+class Printer:
+    def __init__(self, session: "Session", output_format: str, *, verbose: bool) -> None:
+        self._state, self._format, self._verbose = session.state, output_format, verbose
+        self._tally = Tally(session.state)
+        session.subscribe(self._on_update)
+        for warning in session.warnings:
+            warn(warning)
+        if output_format == "stream-json":
+            init = {"type": "system", "subtype": "init", "cwd": self._state.root.spec.cwd}
+            facts = {"model": self._state.model, "permissionMode": self._state.mode}
+            self._emit(init | facts | {"tools": session.tool_names, "mcp_servers": []})
+
+    def finish(self, stopped_by: signal.Signals | None) -> int:
+        ending = self._tally.ending(stopped_by)
+        if self._format != "text":
+            self._emit(_result(self._tally, ending.subtype, ending.status, ending.problems))
+        elif self._tally.answer:
+            say(self._tally.answer)
+        for problem in ending.problems:
+            warn(problem)
+        return ending.status
+
+    def _on_update(self, update: Record | Signal) -> None:
+        match update:
+            case Record():
+                self._tally.add(update.event)
+                if isinstance(update.event, ReplyReceived | ToolFinished):
+                    self._show(update.event)
+            case Retrying() if self._verbose:
+                warn(f"{update.reason} Trying again.")
+            case Notice() if update.level != "info" or self._verbose:
+                warn(update.text)
+
+    def _show(self, event: ReplyReceived | ToolFinished) -> None:
+        agent = self._state.agents[event.agent_id].spec
+        if self._format == "stream-json":
+            message = _message(event)
+            parent = {"parent_tool_use_id": agent.parent_call_id or agent.task_id or None}
+            self._emit({"type": message["role"], "message": message} | parent)
+        elif self._verbose and isinstance(event, ReplyReceived):
+            for call in event.message.calls:
+                warn(f"{agent.name}: {call.name} {call.subject}")
+
+    def _emit(self, line: Json) -> None:
+        say_json(line | {"session_id": self._state.session_id, "uuid": str(uuid.uuid4())})
+
+
+def report_early_failure(argv: Sequence[str], refusal: Refusal) -> None:
+    """The JSON formats end with a result even when the run never began."""
+    words = [word for argument in argv for word in argument.split("=", 1)]
+    if {("--output-format", "json"), ("--output-format", "stream-json")} & set(pairwise(words)):
+        result = _result(Tally(SessionState("")), "error_during_execution", 1, [str(refusal)])
+        say_json(result | {"session_id": "", "uuid": str(uuid.uuid4())})
+
+
+def _result(tally: Tally, subtype: str, status: int, problems: list[str]) -> Json:
+    total = sum(tally.usage.values(), Usage())
+    return {
+        "type": "result",
+        "subtype": subtype,
+        "is_error": status != 0,
+        **({"result": tally.answer} if subtype == "success" else {}),
+        **({"errors": problems} if problems else {}),
+        "num_turns": tally.turns,
+        "duration_ms": round(tally.seconds * 1000),
+        "duration_api_ms": round(tally.api_seconds * 1000),
+        "stop_reason": tally.stop_reason,
+        "total_cost_usd": total.cost,
+        "usage": _usage(total),
+        "modelUsage": {model: _model_usage(usage) for model, usage in tally.usage.items()},
+        "permission_denials": [
+            {"tool_name": call.name, "tool_use_id": call.id, "tool_input": call.input}
+            for call in tally.denied
+        ],
+    }
+
+
+def _usage(usage: Usage) -> Json:
+    return {
+        "input_tokens": usage.input,
+        "output_tokens": usage.output,
+        "cache_read_input_tokens": usage.cache_read,
+        "cache_creation_input_tokens": usage.cache_write,
+    }
+
+
+def _model_usage(usage: Usage) -> Json:
+    return {
+        "inputTokens": usage.input,
+        "outputTokens": usage.output,
+        "cacheReadInputTokens": usage.cache_read,
+        "cacheCreationInputTokens": usage.cache_write,
+        "costUSD": usage.cost,
+    }
+
+
+def _message(event: ReplyReceived | ToolFinished) -> Json:
+    if isinstance(event, ToolFinished):
+        result = event.result
+        block = {"type": "tool_result", "tool_use_id": result.call_id, "content": result.text}
+        return {"role": "user", "content": [block | {"is_error": result.is_error}]}
+    return {
+        "type": "message",
+        "role": "assistant",
+        "model": event.message.model,
+        "content": list(map(_block, event.message.parts)),
+        "stop_reason": event.stop_reason,
+        "usage": _usage(event.usage),
+    }
+
+
+def _block(part: Part) -> Json:
+    match part:
+        case Text():
+            return {"type": "text", "text": part.text}
+        case Thinking():
+            return {"type": "thinking", "thinking": part.text}
+        case ToolCall():
+            return {"type": "tool_use", "id": part.id, "name": part.name, "input": part.input}

@@ -1,0 +1,25 @@
+"""Piped input for `--print`."""
+
+import select
+import sys
+
+from tui_agent.cli.terminal import warn
+from tui_agent.domain.errors import ConfigError
+
+MAX_BYTES = 10_000_000
+FIRST_BYTE_SECONDS = 3.0
+
+
+def with_piped_input(prompt: str, *, optional: bool) -> str:
+    """Input that is `optional` gets a short wait: an inherited pipe may stay silent for ever."""
+    if prompt == "-":
+        prompt, optional = "", False
+    elif sys.stdin is None or sys.stdin.isatty():
+        return prompt
+    if optional and not select.select([sys.stdin], [], [], FIRST_BYTE_SECONDS)[0]:
+        warn("Nothing came on standard input, so it is ignored. Add </dev/null to skip the wait.")
+        return prompt
+    piped = sys.stdin.buffer.read(MAX_BYTES + 1)
+    if len(piped) > MAX_BYTES:
+        raise ConfigError(f"Piped input is limited to {MAX_BYTES:,} bytes. Name a file instead.")
+    return "\n\n".join(filter(None, (prompt, piped.decode("utf-8-sig", "replace").strip())))

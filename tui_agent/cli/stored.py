@@ -1,0 +1,32 @@
+"""Opening this project's log for a subcommand, without starting any agent."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TypeVar
+
+from tui_agent.config.paths import Project
+from tui_agent.domain.state import SessionState
+from tui_agent.store.database import Database
+from tui_agent.store.journal import Journal
+from tui_agent.store.log import EventLog
+from tui_agent.store.sessions import find_session
+
+T = TypeVar("T")
+
+
+def with_log(use: Callable[[EventLog], Awaitable[T]]) -> T:
+    async def run() -> T:
+        database = await Database.open(Project.at(Path.cwd()).database)
+        try:
+            return await use(EventLog(database))
+        finally:
+            await database.close()
+
+    return asyncio.run(run())
+
+
+async def stored_state(log: EventLog, session_id: str | None) -> SessionState:
+    journal = Journal(log, await find_session(log.database, session_id))
+    await journal.load()
+    return journal.state

@@ -1,0 +1,89 @@
+"""What one headless run did, and the exit status that follows from it."""
+
+import signal
+import time
+from dataclasses import dataclass
+
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.events import Event
+from tui_agent.domain.events.agent import ReplyReceived, ToolFinished, TurnEnded
+from tui_agent.domain.messages import ToolCall, Usage
+from tui_agent.domain.state import SessionState
+from tui_agent.domain.tasks import CLOSED
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    subtype: str
+    problems: list[str]
+
+
+class Tally:
+    """Counts only this run, not what a resumed session did before."""
+
+    def __init__(self, state: SessionState) -> None:
+        self.turns = 0
+        self.api_seconds = 0.0
+        self.stop_reason: str | None = None
+        self.usage: dict[str, Usage] = {}
+        self.denied: list[ToolCall] = []
+        self._state = state
+        self._started = time.monotonic()
+        self._calls: dict[tuple[str, str], ToolCall] = {}
+        self._unanswered: list[ToolCall] = []
+        self._last_turn: TurnEnded | None = None
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def answer(self) -> str:
+        return self._state.root.last_text
+
+    def add(self, event: Event) -> None:
+        match event:
+            case ReplyReceived(agent_id=agent_id, message=message):
+                self.usage[message.model] = self.usage.get(message.model, Usage()) + event.usage
+                self.api_seconds += event.seconds
+                self._calls |= {(agent_id, call.id): call for call in message.calls}
+                if agent_id == ROOT:
+                    self.turns, self.stop_reason = self.turns + 1, event.stop_reason
+            case ToolFinished(result=result):
+                call = self._calls.pop((event.agent_id, result.call_id), None)
+                if call and result.status in ("denied", "unanswered"):
+                    self.denied.append(call)
+                    self._unanswered += [call] if result.status == "unanswered" else []
+            case TurnEnded() if event.agent_id == ROOT:
+                self._last_turn = event
+
+    def ending(self, stopped_by: signal.Signals | None) -> Ending:
+        turn = self._last_turn
+        if stopped_by:
+            problem = f"Stopped by {stopped_by.name}. Finish with: tui-agent --print --continue"
+            return Ending(128 + stopped_by, "error_during_execution", [problem])
+        if turn and turn.outcome == "limit":
+            return Ending(3, "error_max_turns", [turn.detail])
+        if turn and turn.outcome != "done":
+            kept = "Your prompt is kept; try again with: tui-agent --print --continue"
+            return Ending(1, "error_during_execution", [f"{turn.detail} {kept}"])
+        problems = self._left_undone()
+        return Ending(3 if problems else 0, "success", problems)
+
+    def _left_undone(self) -> list[str]:
+        problems = []
+        if self._unanswered:
+            calls = "; ".join(f"{call.name} {call.subject}" for call in self._unanswered[:5])
+            names = ",".join(dict.fromkeys(call.name for call in self._unanswered))
+            problems.append(
+                f"Nobody was there to approve: {calls}. "
+                f"Pass --allowedTools {names}, or another --permission-mode."
+            )
+        tasks = self._state.plan.tasks if self._state.plan else []
+        if left := [f"{task.id} ({task.status})" for task in tasks if task.status not in CLOSED]:
+            problems.append(
+                f"Tasks left unmerged: {', '.join(left)}. Review them with `tui-agent --continue`, "
+                "or pass --allowedTools dispatch,task_merge."
+            )
+        return problems

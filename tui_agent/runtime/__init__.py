@@ -1,0 +1,1 @@
+"""Wires the rooms together, and routes the surfaces' commands to their handlers."""

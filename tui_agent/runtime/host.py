@@ -1,0 +1,54 @@
+"""What all the sessions of one process share."""
+
+import os
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from tui_agent.config.paths import Project
+from tui_agent.config.sections.models import ModelSettings
+from tui_agent.config.sections.permissions import PermissionSettings
+from tui_agent.config.settings import Settings
+from tui_agent.domain.access import Mode, parse_mode
+from tui_agent.providers.endpoints import model_from_keys
+from tui_agent.providers.models import Models
+from tui_agent.runtime.options import Options
+from tui_agent.store.log import EventLog
+from tui_agent.workspace.repository import Repository
+
+T = TypeVar("T")
+
+
+@dataclass
+class Host:
+    """Whatever is pushed on `cleanup` is ended when the runtime closes."""
+
+    options: Options
+    project: Project
+    trusted: bool
+    settings: Settings
+    log: EventLog
+    models: Models
+    repository: Repository
+    cleanup: AsyncExitStack
+    _shared: dict[type, Any] = field(default_factory=dict)
+
+    @property
+    def chosen_model(self) -> str:
+        """The model named for this run, which replaces that of a resumed session."""
+        return self.options.model or os.environ.get("TUI_AGENT_MODEL", "")
+
+    @property
+    def default_model(self) -> str:
+        return self.chosen_model or self.settings[ModelSettings].model or model_from_keys()
+
+    @property
+    def default_mode(self) -> Mode:
+        return parse_mode(self.options.permission_mode or self.settings[PermissionSettings].mode)
+
+    def shared(self, kind: type[T], make: Callable[[], T]) -> T:
+        """The one instance of a feature's service, made on first use."""
+        if kind not in self._shared:
+            self._shared[kind] = make()
+        return cast(T, self._shared[kind])

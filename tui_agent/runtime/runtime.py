@@ -1,0 +1,69 @@
+"""The embedded runtime: one project, and the sessions that are open in it."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from typing import Self
+
+from tui_agent.config.paths import Project
+from tui_agent.config.sections.models import ModelSettings
+from tui_agent.config.settings import Settings
+from tui_agent.domain.base import new_id
+from tui_agent.providers.models import Models
+from tui_agent.runtime.host import Host
+from tui_agent.runtime.options import Options
+from tui_agent.runtime.session import Session
+from tui_agent.store.database import Database
+from tui_agent.store.log import EventLog
+from tui_agent.store.sessions import find_session
+from tui_agent.workspace.repository import Repository
+
+
+class Runtime:
+    """Use it with `async with`: an unclosed database would keep the process from ending."""
+
+    host: Host
+
+    def __init__(self, options: Options | None = None) -> None:
+        self._options = options or Options()
+        self._sessions: dict[str, Session] = {}
+        self._opening = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        options, cleanup = self._options, AsyncExitStack()
+        project = Project.at(options.cwd)
+        trusted = options.trust
+        settings = Settings.load(project, trusted=trusted)
+        models = Models(settings[ModelSettings], options.providers)
+        database = await Database.open(project.database)
+        cleanup.push_async_callback(database.close)
+        cleanup.push_async_callback(models.close)
+        repository = Repository(project.root, project.data_dir / "git")
+        log = EventLog(database)
+        self.host = Host(options, project, trusted, settings, log, models, repository, cleanup)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        async with self.host.cleanup:
+            await asyncio.gather(*map(self.close_session, list(self._sessions)))
+
+    @property
+    def open_sessions(self) -> Mapping[str, Session]:
+        return self._sessions
+
+    async def new_session(self) -> Session:
+        return await self._open(new_id())
+
+    async def resume(self, session_id: str | None = None) -> Session:
+        """Open the session whose id starts with `session_id`, or the latest."""
+        return await self._open(await find_session(self.host.log.database, session_id))
+
+    async def close_session(self, session_id: str) -> None:
+        if session := self._sessions.pop(session_id, None):
+            await session._close()
+
+    async def _open(self, session_id: str) -> Session:
+        async with self._opening:
+            if session_id not in self._sessions:
+                self._sessions[session_id] = await Session._open(self.host, session_id)
+            return self._sessions[session_id]

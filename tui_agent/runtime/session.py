@@ -1,0 +1,93 @@
+"""A session as every surface sees it: send commands, read state, hear of events."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from tui_agent.config.resources import modules_in
+from tui_agent.domain.agents import ROOT, AgentSpec
+from tui_agent.domain.commands import Command
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.session import SessionStarted
+from tui_agent.domain.state import SessionState
+from tui_agent.runtime.host import Host
+from tui_agent.runtime.wiring import Wiring
+from tui_agent.store.journal import Subscriber
+
+R = TypeVar("R")
+
+
+class Session:
+    def __init__(self, wiring: Wiring) -> None:
+        self._wiring = wiring
+
+    @classmethod
+    async def _open(cls, host: Host, session_id: str) -> "Session":
+        wiring = Wiring(host, session_id)
+        session = cls(wiring)
+        try:
+            for feature in modules_in("tui_agent.runtime.features"):
+                feature.install(wiring)
+            await wiring.journal.load()
+            await (_take_over(wiring) if wiring.state.agents else _begin(wiring))
+            for start in wiring.on_open:
+                await start()
+        except BaseException:
+            await session._close()
+            raise
+        return session
+
+    @property
+    def id(self) -> str:
+        return self.state.session_id
+
+    @property
+    def state(self) -> SessionState:
+        return self._wiring.state
+
+    @property
+    def busy(self) -> bool:
+        return self._wiring.work.busy
+
+    @property
+    def badges(self) -> Mapping[str, str]:
+        return self._wiring.badges
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return self._wiring.warnings
+
+    @property
+    def tool_names(self) -> list[str]:
+        return [tool.name for tool in self._wiring.gate.toolbox.offered_to(self.state.root.spec)]
+
+    async def send(self, command: Command[R]) -> R:
+        return await self._wiring.router.send(command)
+
+    def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
+        """Hear of each committed record and each live signal. Returns the way to stop."""
+        return self._wiring.journal.subscribe(subscriber)
+
+    async def records(self, agent_id: str | None = None, *, after: int = 0) -> list[Record]:
+        return await self._wiring.journal.log.read(self.id, agent_id=agent_id, after=after)
+
+    async def idle(self) -> None:
+        """Wait until no agent is running and nothing is on its way to start one."""
+        await self._wiring.work.idle()
+
+    async def _close(self) -> None:
+        await self._wiring.crew.close()
+        await self._wiring.work.cancel_all()
+        await self._wiring.cleanup.aclose()
+
+
+async def _begin(wiring: Wiring) -> None:
+    host, project = wiring.host, wiring.host.project
+    root = AgentSpec(ROOT, "The agent", "root", str(project.root), str(project.cwd))
+    started = SessionStarted(str(project.cwd), host.default_model, host.default_mode)
+    await wiring.journal.record(started, await wiring.crew.creation(root))
+
+
+async def _take_over(wiring: Wiring) -> None:
+    """Close what the last process left open."""
+    await wiring.crew.settle_crashed_turns()
+    await wiring.inbox.close(lambda item: item.blocking)

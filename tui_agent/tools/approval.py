@@ -1,0 +1,56 @@
+"""Turning a decision into a yes or a no, by asking the user where the rules say so."""
+
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.inbox import UNATTENDED, Choice, InboxItem
+from tui_agent.domain.messages import ToolCall, ToolStatus
+from tui_agent.inbox.inbox import Inbox
+from tui_agent.permissions.policy import Decision, Policy
+from tui_agent.tools.contract import Action, Context
+
+ALLOW = Choice("allow", "allow once", "y")
+DENY = Choice("deny", "deny", "n", text_prompt="Tell the agent why (optional)")
+
+
+class NotPermitted(Refusal):
+    def __init__(self, status: ToolStatus, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Approver:
+    def __init__(self, policy: Policy, inbox: Inbox) -> None:
+        self._policy = policy
+        self._inbox = inbox
+
+    async def require(
+        self, call: ToolCall, context: Context, action: Action, decision: Decision
+    ) -> None:
+        if decision.verdict == "allow":
+            return
+        if decision.verdict == "deny":
+            raise NotPermitted("denied", f"Denied: {decision.reason}. Do not work around this.")
+        always = [Choice("always", f"always: {', '.join(decision.always)}", "A")]
+        answer = await self._inbox.ask(
+            InboxItem(
+                "permission",
+                f"{context.agent.name} wants to {action.title or f'use {call.name}'}",
+                action.preview,
+                action.syntax,
+                reason=decision.reason,
+                choices=(ALLOW, *(always if decision.always else ()), DENY),
+                agent_id=context.agent.id,
+                task_id=action.task_id,
+                topic=call.name,
+            )
+        )
+        if answer.choice == "always":
+            self._policy.add("allow", decision.always)
+        elif answer.choice == UNATTENDED:
+            raise NotPermitted(
+                "unanswered",
+                f"Not run: {decision.reason}, which needs the user's approval, and nobody is "
+                "there to give it. Do what you can without it, and say what is left.",
+            )
+        elif answer.choice != ALLOW.id:
+            words = f" They said: {answer.text}" if answer.text else " Ask before trying again."
+            raise NotPermitted("denied", f"The user declined this call.{words}")

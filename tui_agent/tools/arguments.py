@@ -1,0 +1,64 @@
+"""A tool's arguments: a compact schema for the model, and a lenient reading of what it sends."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import msgspec
+
+from tui_agent.domain.base import Data, Json
+from tui_agent.domain.errors import Refusal
+
+T = TypeVar("T")
+_NOISE = ("title", "description", "default", "discriminator")
+
+
+class NoArguments(Data, frozen=True):
+    pass
+
+
+def schema_of(kind: type) -> Json:
+    """Without references or nulls, which some servers cannot take."""
+    full = msgspec.json.schema(kind)
+    return _compact(full, full.pop("$defs", {}))
+
+
+def read_arguments(raw: Json, kind: type[T], schema: Json, aliases: Mapping[str, str]) -> T:
+    renamed = {aliases.get(name, name): value for name, value in raw.items()}
+    try:
+        return msgspec.convert(_mended(renamed, schema), kind, strict=False)
+    except msgspec.ValidationError as error:
+        names = ", ".join(schema["properties"]) or "none"
+        raise Refusal(f"Wrong arguments: {error}. This tool takes: {names}.") from None
+
+
+def _compact(node: Json, definitions: Json) -> Json:
+    if "$ref" in node:
+        return _compact(definitions[node["$ref"].rpartition("/")[2]], definitions)
+    schema = {key: value for key, value in node.items() if key not in _NOISE and value != []}
+    if "anyOf" in schema:
+        options = [_compact(o, definitions) for o in schema["anyOf"] if o.get("type") != "null"]
+        return options[0] if len(options) == 1 else {"anyOf": options}
+    if "items" in schema:
+        schema["items"] = _compact(schema["items"], definitions)
+    if "properties" in schema:
+        schema["properties"] = {k: _compact(v, definitions) for k, v in node["properties"].items()}
+    return {"type": "string"} | schema if "enum" in schema else schema
+
+
+def _mended(value: Any, schema: Json) -> Any:
+    """Undo the usual slips: nulls, JSON inside a string, one item or a list for the other."""
+    expected = schema.get("type")
+    if isinstance(value, str) and expected in ("array", "object") and value[:1] in "[{":
+        with suppress(ValueError):
+            value = json.loads(value)
+    if expected == "array":
+        items = value if isinstance(value, list) else [value]
+        return [_mended(item, schema.get("items", {})) for item in items]
+    if isinstance(value, dict):
+        properties = schema.get("properties", {})
+        return {k: _mended(v, properties.get(k, {})) for k, v in value.items() if v is not None}
+    if expected == "string" and isinstance(value, list):
+        return "\n".join(map(str, value))
+    return str(value) if expected == "string" and type(value) is int else value

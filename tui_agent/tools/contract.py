@@ -1,0 +1,93 @@
+"""What a tool is. It first says what a call would do; only the gate lets that happen."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
+from typing import Generic, Literal, TypeVar
+
+from tui_agent.config.resources import prompt
+from tui_agent.domain.access import Need, Scope
+from tui_agent.domain.agents import AgentKind, AgentSpec
+from tui_agent.domain.base import Json
+from tui_agent.domain.messages import Media, ToolSpec
+from tui_agent.tools.arguments import read_arguments, schema_of
+
+Arguments = TypeVar("Arguments")
+
+EVERY_AGENT: frozenset[AgentKind] = frozenset({"root", "subagent", "task"})
+ROOT_ONLY: frozenset[AgentKind] = frozenset({"root"})
+
+
+@dataclass(frozen=True)
+class Context:
+    agent: AgentSpec
+    scope: Scope
+    call_id: str
+    show_output: Callable[[str], None]
+    may_read: Callable[[Path], bool]
+
+    def path(self, written: str) -> Path:
+        return self.scope.cwd / Path(written).expanduser()
+
+    def shown(self, path: Path) -> str:
+        inside = path.is_relative_to(self.scope.cwd)
+        return str(path.relative_to(self.scope.cwd) if inside else path)
+
+
+@dataclass(frozen=True)
+class Output:
+    """See `ToolResult` for who gets what. A tool that cannot do its job raises `Refusal`."""
+
+    text: str
+    summary: str = ""
+    diff: str = ""
+    media: tuple[Media, ...] = ()
+    failed: bool = False
+    ends_turn: bool = False
+
+
+@dataclass(frozen=True)
+class Action:
+    """A call that is ready to run. `title` completes "the agent wants to"."""
+
+    run: Callable[[], Awaitable[Output]]
+    needs: tuple[Need, ...] = ()
+    title: str = ""
+    preview: str = ""
+    syntax: Literal["text", "markdown", "diff", "bash"] = "text"
+    task_id: str = ""
+
+
+class Tool(ABC, Generic[Arguments]):
+    """Its description is `prompts/NAME.md` beside the subclass's module."""
+
+    name: str
+    arguments: type[Arguments]
+    audience: frozenset[AgentKind] = EVERY_AGENT
+    parallel = False  # Its calls may run beside their neighbours in the same reply.
+    aliases: Mapping[str, str] = MappingProxyType({})  # Argument names that other tools taught.
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        description = prompt(type(self).__module__, self.name)
+        return ToolSpec(self.name, description, schema_of(self.arguments))
+
+    def parse(self, raw: Json) -> Arguments:
+        return read_arguments(raw, self.arguments, self.spec.schema, self.aliases)
+
+    @abstractmethod
+    async def prepare(self, arguments: Arguments, context: Context) -> Action:
+        """Check the call and describe it, changing nothing."""
+
+
+class SessionTool(Tool[Arguments]):
+    """A tool that touches nothing outside the session, and so needs no permission."""
+
+    async def prepare(self, arguments: Arguments, context: Context) -> Action:
+        return Action(lambda: self.run(arguments, context))
+
+    @abstractmethod
+    async def run(self, arguments: Arguments, context: Context) -> Output: ...

@@ -1,0 +1,110 @@
+"""The one path that every call takes: validate, hooks, rules, ask, run, record."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from tui_agent.domain.access import Scope
+from tui_agent.domain.agents import AgentSpec
+from tui_agent.domain.base import Json, new_id
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events.agent import ToolFinished, ToolStarted
+from tui_agent.domain.messages import ToolCall, ToolResult, ToolStatus
+from tui_agent.domain.signals import ToolOutput
+from tui_agent.domain.text import one_line
+from tui_agent.permissions.policy import Policy
+from tui_agent.store.journal import Journal
+from tui_agent.tools.approval import Approver, NotPermitted
+from tui_agent.tools.contract import Context, Output, Tool
+from tui_agent.tools.hooks import CallHooks
+from tui_agent.tools.toolbox import Toolbox
+
+_logger = logging.getLogger(__name__)
+
+
+class Gate:
+    def __init__(self, journal: Journal, policy: Policy, approver: Approver) -> None:
+        self.toolbox = Toolbox()
+        self.hooks: list[CallHooks] = []
+        self._journal = journal
+        self._policy = policy
+        self._approver = approver
+
+    async def run_calls(self, agent: AgentSpec, calls: Sequence[ToolCall]) -> bool:
+        """Run a reply's calls and record each result. True when one of them ends the turn."""
+        parallel = {tool.name for tool in self.toolbox.offered_to(agent) if tool.parallel}
+        for together, run in groupby(calls, key=lambda call: call.name in parallel):
+            for batch in [list(run)] if together else [[call] for call in run]:
+                if any(await self._run_batch(agent, batch)):
+                    return True
+        return False
+
+    async def perform(self, agent: AgentSpec, scope: Scope, tool: str, arguments: Json) -> Output:
+        """Make a call of the runtime's own, under the same rules. It joins no conversation."""
+        call = ToolCall(f"runtime_{new_id()}", tool, arguments)
+        return await self._pass(self.toolbox[tool], call, self._context(agent, scope, call))
+
+    async def _run_batch(self, agent: AgentSpec, calls: Sequence[ToolCall]) -> list[bool]:
+        running = [asyncio.ensure_future(self._run(agent, call)) for call in calls]
+        try:
+            return await asyncio.gather(*running)
+        finally:
+            await asyncio.wait(running)  # An interrupt returns only when every call has stopped.
+
+    async def _run(self, agent: AgentSpec, call: ToolCall) -> bool:
+        status: ToolStatus = "error"
+        try:
+            tool = self.toolbox.find(call.name, agent)
+            output = await self._pass(tool, call, self._context(agent, scope_of(agent), call))
+            status = "error" if output.failed else "ok"
+        except NotPermitted as refusal:
+            output, status = Output(str(refusal), refusal.status), refusal.status
+        except (Refusal, OSError) as refusal:
+            output = Output(str(refusal), one_line(str(refusal)))
+        except Exception as error:
+            _logger.exception("The tool %s failed", call.name)
+            output = Output(f"The tool failed unexpectedly: {error!r}", "failed")
+        text = output.text or "(no output)"
+        result = ToolResult(call.id, text, status, output.media, output.summary, output.diff)
+        await self._journal.record(ToolFinished(agent.id, result))
+        return output.ends_turn
+
+    async def _pass(self, tool: Tool[Any], call: ToolCall, context: Context) -> Output:
+        if call.defect:
+            raise Refusal(f"Not run. {call.defect}")
+        arguments, written = tool.parse(call.input), call
+        for hook in self.hooks:
+            call = await hook.before_call(call, context)
+        action = await tool.prepare(
+            arguments if call is written else tool.parse(call.input), context
+        )
+        state = self._journal.state
+        decision = self._policy.judge(tool.name, action.needs, context.scope, state.mode)
+        for hook in self.hooks:
+            if decision.verdict != "deny":
+                decision = await hook.decide(call, context, decision)
+        await self._approver.require(call, context, action, decision)
+        for hook in self.hooks:
+            await hook.before_run(call, context, action)
+        if call.id in state.agent(context.agent.id).open_calls:
+            await self._journal.record(ToolStarted(context.agent.id, call.id))
+        output = await action.run()
+        for hook in self.hooks:
+            output = await hook.after_call(call, context, output)
+        return output
+
+    def _context(self, agent: AgentSpec, scope: Scope, call: ToolCall) -> Context:
+        return Context(
+            agent,
+            scope,
+            call.id,
+            show_output=lambda text: self._journal.signal(ToolOutput(agent.id, call.id, text)),
+            may_read=lambda path: self._policy.may_read(path, scope),
+        )
+
+
+def scope_of(agent: AgentSpec) -> Scope:
+    return Scope(Path(agent.workspace), Path(agent.cwd), agent.kind == "task", agent.role.read_only)

@@ -1,0 +1,41 @@
+"""The tools of a session, and which of them each agent gets."""
+
+from fnmatch import fnmatchcase
+from typing import Any
+
+from tui_agent.domain.agents import AgentSpec
+from tui_agent.domain.errors import Refusal
+from tui_agent.tools.contract import Tool
+
+
+class Toolbox:
+    def __init__(self) -> None:
+        self._tools: dict[str, Tool[Any]] = {}
+
+    def add(self, *tools: Tool[Any]) -> None:
+        self._tools |= {tool.name: tool for tool in tools}
+
+    def remove(self, name: str) -> None:
+        self._tools.pop(name, None)
+
+    def __getitem__(self, name: str) -> Tool[Any]:
+        return self._tools[name]
+
+    def offered_to(self, agent: AgentSpec) -> list[Tool[Any]]:
+        """In name order, so that the prompt's prefix does not depend on who registered first."""
+        return [tool for _, tool in sorted(self._tools.items()) if _suits(tool, agent)]
+
+    def find(self, name: str, agent: AgentSpec) -> Tool[Any]:
+        tool = self._tools.get(name)
+        if tool is None or not _suits(tool, agent):
+            names = ", ".join(tool.name for tool in self.offered_to(agent))
+            raise Refusal(f"You have no tool named {name!r}. Yours are: {names}.")
+        return tool
+
+
+def _suits(tool: Tool[Any], agent: AgentSpec) -> bool:
+    def listed(patterns: tuple[str, ...]) -> bool:
+        return any(fnmatchcase(tool.name, pattern) for pattern in patterns)
+
+    allowed = agent.role.tools is None or listed(agent.role.tools)
+    return agent.kind in tool.audience and allowed and not listed(agent.role.denied_tools)

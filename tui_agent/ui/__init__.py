@@ -1,0 +1,1 @@
+"""The full-screen interface. Textual is imported only here."""

@@ -1,0 +1,1 @@
+"""The outside world: files, processes, snapshots and landing."""

@@ -1,0 +1,76 @@
+"""Running the `git` program for our own purposes: no hooks, prompts or optional locks."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_agent.config.credentials import child_environment
+from tui_agent.domain.errors import Refusal
+
+_OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "gc.auto=0")
+_INHERITED_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_AUTHOR_NAME": "tui-agent",
+    "GIT_AUTHOR_EMAIL": "tui-agent@localhost",
+    "GIT_COMMITTER_NAME": "tui-agent",
+    "GIT_COMMITTER_EMAIL": "tui-agent@localhost",
+    "LC_ALL": "C",
+}
+
+
+class GitError(Refusal):
+    pass
+
+
+@dataclass(frozen=True)
+class GitResult:
+    status: int
+    output: bytes
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.output).strip()
+
+    @property
+    def fields(self) -> list[str]:
+        """The output of a command run with `-z`."""
+        return [os.fsdecode(field) for field in self.output.split(b"\0")[:-1]]
+
+
+async def git(
+    folder: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    accept: tuple[int, ...] = (0,),
+) -> GitResult:
+    inherited = {k: v for k, v in child_environment().items() if k not in _INHERITED_LOCATION}
+    try:
+        process = await asyncio.create_subprocess_exec(
+            "git",
+            *_OPTIONS,
+            *arguments,
+            cwd=folder,
+            env={**inherited, **_ENVIRONMENT, **(env or {})},
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise GitError(f"Cannot run git in {folder}: {error}. Is git installed?") from None
+    # Git is never stopped halfway: a cancelled caller waits for it, so no lock is left behind.
+    running = asyncio.ensure_future(process.communicate(stdin))
+    try:
+        output, errors = await asyncio.shield(running)
+    except asyncio.CancelledError:
+        await running
+        raise
+    if process.returncode not in accept:
+        raise GitError(f"git {arguments[0]} failed: {errors.decode(errors='replace').strip()}")
+    return GitResult(process.returncode, output)
