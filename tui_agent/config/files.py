@@ -1,6 +1,7 @@
 """Reading the text files that people write, however their editor saved them."""
 
 import codecs
+import os
 import tomllib
 from pathlib import Path
 
@@ -31,7 +32,11 @@ def read_text(path: Path) -> str:
 
 def read_toml(path: Path) -> Json:
     """An absent file is an empty one."""
+    text = read_text(path) if os.path.lexists(path) else ""
     try:
-        return tomllib.loads(read_text(path)) if path.exists() else {}
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}. Correct it or remove it.") from None
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        fault = error if isinstance(error, ValueError) else "its values are nested too deeply"
+        if "\xa0" in text:
+            fault = f"{fault}; it holds a no-break space, which only looks like a space"
+        raise ConfigError(f"{path} is not valid TOML: {fault}. Correct it or remove it.") from None

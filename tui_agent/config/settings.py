@@ -52,11 +52,15 @@ class Settings:
 
 def _take(document: Json, section: type[Section], path: Path) -> Json:
     """Move a section's values out of the document, which ends up with only the unknown ones."""
-    table = document.get(section.table, {}) if section.table else document
+    written = next((key for key in document if _normal(key) == section.table), section.table)
+    table = document.get(written, {}) if section.table else document
     if not isinstance(table, dict):
         raise ConfigError(f"{path}: {section.table} must be a table, written [{section.table}].")
     known = [key for key in table if _normal(key) in section.__struct_fields__]
     values = {_normal(key): table.pop(key) for key in known}
+    for setting in msgspec.structs.fields(section):
+        if setting.type == tuple[str, ...] and isinstance(values.get(setting.name), str):
+            values[setting.name] = [values[setting.name]]
     try:
         msgspec.convert(values, section, strict=False)
     except msgspec.ValidationError as error:

@@ -1,6 +1,7 @@
 """One SQLite connection, with migrations and transactions."""
 
 import asyncio
+import fcntl
 import sqlite3
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager
@@ -75,17 +76,26 @@ def _migrate(path: Path, migrations: Path) -> None:
     with closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as connection:
         if _version(connection) == max(scripts):
             return
-        connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute("BEGIN IMMEDIATE")
-        found = _version(connection)  # Another process may have migrated while we waited.
-        if found > max(scripts):
-            raise StoreError(f"{path} was written by a newer tui-agent. Upgrade to open it.")
-        for number, script in scripts.items():
-            if number > found:
-                for statement in _statements(script.read_text(encoding="utf-8")):
-                    connection.execute(statement)
-        connection.execute(f"PRAGMA user_version = {max(scripts)}")
-        connection.commit()
+        with _alone_in(path.parent):
+            found = _version(connection)  # Another process may have migrated while we waited.
+            if found > max(scripts):
+                raise StoreError(f"{path} was written by a newer tui-agent. Upgrade to open it.")
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("BEGIN IMMEDIATE")
+            for number, script in scripts.items():
+                if number > found:
+                    for statement in _statements(script.read_text(encoding="utf-8")):
+                        connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {max(scripts)}")
+            connection.commit()
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Two processes that switch a new file to WAL at once can fail without waiting their turn."""
+    with (folder / "migration.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _version(connection: sqlite3.Connection) -> int:
