@@ -1,0 +1,1 @@
+"""Text to styled lines, for widgets on the line API. Nothing here parses markup."""

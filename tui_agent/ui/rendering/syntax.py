@@ -1,0 +1,81 @@
+"""Syntax highlighting. Pygments is imported when the first code is drawn."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from rich.segment import Segment
+
+from tui_agent.ui.rendering.lines import Line, clean
+from tui_agent.ui.rendering.palette import Palette
+
+LONGEST_LINE = 2000  # Minified code can take a lexer minutes, so it stays plain.
+
+# The first entry that a token's name starts with decides.
+_ROLES = (
+    ("Token.Comment.Preproc", "keyword"),
+    ("Token.Comment", "comment"),
+    ("Token.Keyword.Type", "type"),
+    ("Token.Keyword.Constant", "number"),
+    ("Token.Keyword", "keyword"),
+    ("Token.Operator.Word", "keyword"),
+    ("Token.Literal.String", "string"),
+    ("Token.Literal.Number", "number"),
+    ("Token.Name.Function", "function"),
+    ("Token.Name.Decorator", "function"),
+    ("Token.Name.Tag", "function"),
+    ("Token.Name.Class", "type"),
+    ("Token.Name.Builtin", "type"),
+    ("Token.Name.Exception", "type"),
+    ("Token.Name.Attribute", "type"),
+    ("Token.Name.Constant", "number"),
+    ("Token.Generic.Heading", "function"),
+    ("Token.Generic.Subheading", "function"),
+    ("Token.Generic.Prompt", "comment"),
+)
+
+
+def highlight(
+    lines: Sequence[str], palette: Palette, *, path: str = "", language: str = ""
+) -> list[Line]:
+    """One styled line for each line given. Cost follows the text, so pass what is on screen."""
+    texts = [clean(line).replace("\n", "") for line in lines]
+    lexer = _lexer(path.rpartition("/")[2], language.lower())
+    if lexer is None or not texts:
+        return [[Segment(text)] for text in texts]
+    source = "".join(f"{text if len(text) <= LONGEST_LINE else ''}\n" for text in texts)
+    styled: list[Line] = [[]]
+    for _, token, value in lexer.get_tokens_unprocessed(source):
+        style = palette.syntax.get(_role(token))
+        for index, part in enumerate(value.split("\n")):
+            if index:
+                styled.append([])
+            line = styled[-1]
+            if line and line[-1].style is style:
+                line[-1] = Segment(line[-1].text + part, style)
+            elif part:
+                line.append(Segment(part, style))
+    styled += [[]] * (len(texts) - len(styled))
+    # A lexer that drops or adds text must not change what the reader sees.
+    return [
+        line if "".join([segment.text for segment in line]) == text else [Segment(text)]
+        for line, text in zip(styled, texts, strict=False)
+    ]
+
+
+@lru_cache(512)
+def _lexer(file_name: str, language: str) -> Any:
+    if not (file_name or language):
+        return None
+    from pygments import lexers, util  # type: ignore[import-untyped]
+
+    try:
+        return lexers.get_lexer_by_name(language)
+    except util.ClassNotFound:
+        kind = lexers.find_lexer_class_for_filename(file_name or f"code.{language}")
+        return kind() if kind else None
+
+
+@cache
+def _role(token: object) -> str:
+    return next((role for prefix, role in _ROLES if str(token).startswith(prefix)), "")
