@@ -70,6 +70,10 @@ class Session:
     async def records(self, agent_id: str | None = None, *, after: int = 0) -> list[Record]:
         return await self._wiring.journal.log.read(self.id, agent_id=agent_id, after=after)
 
+    async def page(self, agent_id: str, *, before: int, size: int) -> list[Record]:
+        """Read an agent's records from the end: the last `size` below the seq `before`."""
+        return await self._wiring.journal.log.page(self.id, agent_id, before, size)
+
     async def idle(self) -> None:
         """Wait until no agent is running and nothing is on its way to start one."""
         await self._wiring.work.idle()

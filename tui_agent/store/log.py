@@ -40,6 +40,15 @@ class EventLog:
         )
         return list(map(_record, rows))
 
+    async def page(self, session_id: str, agent_id: str, before: int, size: int) -> list[Record]:
+        """An agent's last `size` records below the seq `before`, oldest first."""
+        rows = await self.database.fetch(
+            "SELECT * FROM events WHERE session_id = ? AND agent_id = ? AND seq < ?"
+            " ORDER BY seq DESC LIMIT ?",
+            [session_id, agent_id, before, size],
+        )
+        return list(map(_record, rows))[::-1]
+
     async def rebuild(self) -> int:
         """Drop the projections and replay the log. Returns the number of events."""
         replayed = 0
