@@ -1,7 +1,7 @@
 """Turning a decision into a yes or a no, by asking the user where the rules say so."""
 
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.inbox import UNATTENDED, Choice, InboxItem
+from tui_agent.domain.inbox import UNATTENDED, WITHDRAWN, Choice, InboxItem
 from tui_agent.domain.messages import ToolCall, ToolStatus
 from tui_agent.inbox.inbox import Inbox
 from tui_agent.permissions.policy import Decision, Policy
@@ -51,6 +51,10 @@ class Approver:
                 f"Not run: {decision.reason}, which needs the user's approval, and nobody is "
                 "there to give it. Do what you can without it, and say what is left.",
             )
+        elif answer.choice == WITHDRAWN:
+            raise NotPermitted("denied", "Not run: the user has settled this another way.")
         elif answer.choice != ALLOW.id:
             words = f" They said: {answer.text}" if answer.text else " Ask before trying again."
             raise NotPermitted("denied", f"The user declined this call.{words}")
+        if action.on_yes:
+            await action.on_yes()

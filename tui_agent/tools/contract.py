@@ -59,6 +59,7 @@ class Action:
     preview: str = ""
     syntax: Literal["text", "markdown", "diff", "bash"] = "text"
     task_id: str = ""
+    on_yes: Callable[[], Awaitable[None]] | None = None  # When the user, not a rule, allows it.
 
 
 class Tool(ABC, Generic[Arguments]):

@@ -53,7 +53,7 @@ class Repository:
 
     async def head(self) -> str:
         """Empty before the first commit."""
-        return (await self.git("rev-parse", "--verify", "--quiet", "HEAD", accept=(0, 1))).text
+        return await self._resolve("HEAD")
 
     async def commit(self, tree: str, message: str, parent: str = "") -> str:
         parents = ("-p", parent) if parent else ()
@@ -62,6 +62,9 @@ class Repository:
     async def keep(self, name: str, commit: str) -> None:
         """Hold a commit under `refs/tui-agent/`, where git's garbage collection spares it."""
         await self.git("update-ref", f"refs/tui-agent/{name}", commit)
+
+    async def kept(self, name: str) -> str:
+        return await self._resolve(f"refs/tui-agent/{name}")
 
     async def changes(self, old: str, new: str) -> tuple[FileChange, ...]:
         listed = await self.git("diff-tree", "-r", "-z", "--numstat", old, new)
@@ -74,3 +77,6 @@ class Repository:
     async def patch(self, old: str, new: str) -> str:
         listed = await self.git("diff-tree", "-r", "-p", "-M", "--no-ext-diff", old, new)
         return listed.output.decode(errors="replace")
+
+    async def _resolve(self, ref: str) -> str:
+        return (await self.git("rev-parse", "--verify", "--quiet", ref, accept=(0, 1))).text

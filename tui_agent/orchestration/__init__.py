@@ -1,0 +1,1 @@
+"""From a plan to merged work: dispatch, reports, review, landing and the blackboard."""

@@ -1,0 +1,107 @@
+"""The root's tools for making, reading and dispatching the plan."""
+
+import json
+
+from tui_agent.domain.access import Consent
+from tui_agent.domain.base import Data
+from tui_agent.domain.events.session import ModeChanged
+from tui_agent.domain.plan import Plan
+from tui_agent.domain.plan_edits import PlanEdit, StepDraft
+from tui_agent.domain.text import counted
+from tui_agent.orchestration.dispatch import Dispatcher
+from tui_agent.orchestration.news import outlook
+from tui_agent.orchestration.planning import Planner
+from tui_agent.orchestration.taskbook import TaskBook
+from tui_agent.store.journal import Journal
+from tui_agent.tools.arguments import NoArguments
+from tui_agent.tools.contract import ROOT_ONLY, Action, Context, Output, SessionTool, Tool
+
+
+class CreateArguments(Data, frozen=True):
+    title: str
+    goal: str
+    steps: tuple[StepDraft, ...]
+
+
+class UpdateArguments(Data, frozen=True):
+    revision: int
+    ops: tuple[PlanEdit, ...]
+
+
+class DispatchArguments(Data, frozen=True):
+    task_ids: tuple[str, ...]
+
+
+class PlanCreate(SessionTool[CreateArguments]):
+    name, arguments, audience = "plan_create", CreateArguments, ROOT_ONLY
+
+    def __init__(self, planner: Planner) -> None:
+        self._planner = planner
+
+    async def run(self, arguments: CreateArguments, context: Context) -> Output:
+        plan = await self._planner.create(arguments.title, arguments.goal, arguments.steps)
+        serial = len(plan.tasks) > 1 and len(plan.ready) == 1
+        advice = " Only one task can start. Check whether others are independent of it." * serial
+        return _revised(plan, advice)
+
+
+class PlanUpdate(SessionTool[UpdateArguments]):
+    name, arguments, audience = "plan_update", UpdateArguments, ROOT_ONLY
+
+    def __init__(self, planner: Planner) -> None:
+        self._planner = planner
+
+    async def run(self, arguments: UpdateArguments, context: Context) -> Output:
+        return _revised(await self._planner.update(arguments.revision, arguments.ops))
+
+
+class PlanRead(SessionTool[NoArguments]):
+    name, arguments, audience, parallel = "plan_read", NoArguments, ROOT_ONLY, True
+
+    def __init__(self, tasks: TaskBook) -> None:
+        self._tasks = tasks
+
+    async def run(self, arguments: NoArguments, context: Context) -> Output:
+        plan = self._tasks.plan
+        return Output(json.dumps(plan.as_json(), ensure_ascii=False), f"revision {plan.revision}")
+
+
+class Dispatch(Tool[DispatchArguments]):
+    name, arguments, audience = "dispatch", DispatchArguments, ROOT_ONLY
+
+    def __init__(self, journal: Journal, dispatcher: Dispatcher) -> None:
+        self._journal = journal
+        self._dispatcher = dispatcher
+
+    async def prepare(self, arguments: DispatchArguments, context: Context) -> Action:
+        state = self._journal.state
+        children = counted(len(self._dispatcher.check(arguments.task_ids)), "child", "children")
+        plan = state.require_plan()
+
+        async def run() -> Output:
+            await self._dispatcher.dispatch(arguments.task_ids)
+            return Output(f"Started {children}. End your turn now; news will wake you.", children)
+
+        async def leave_plan_mode() -> None:
+            if state.mode == "plan":
+                await self._journal.record(ModeChanged("default"))
+
+        if plan.accepted and state.mode != "plan":
+            return Action(run)
+        reason = "yes also leaves plan mode" if state.mode == "plan" else "it starts a new plan"
+        return Action(
+            run,
+            (Consent(reason, in_plan_mode=True),),
+            f"start {children} on this plan",
+            plan.as_markdown(),
+            "markdown",
+            on_yes=leave_plan_mode,
+        )
+
+
+def _revised(plan: Plan, advice: str = "") -> Output:
+    steps = "; ".join(
+        f"{s.id}: {', '.join(t.id for t in s.tasks) or 'no tasks'}" for s in plan.steps
+    )
+    text = f"The plan is at revision {plan.revision} ({steps}). {outlook(plan)}{advice}"
+    return Output(text, counted(len(plan.tasks), "task"))
