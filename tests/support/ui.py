@@ -1,0 +1,147 @@
+"""Driving the interface by keys and reading its screen, without sleeping."""
+
+import asyncio
+import re
+from contextlib import asynccontextmanager
+
+from textual import events
+from textual.keys import _character_to_key, key_to_character
+
+from tests.support.sessions import PATIENCE
+from tui_agent.runtime.options import Options
+from tui_agent.ui.app import AgentApp
+from tui_agent.ui.launch import Launch
+
+WIDE, NARROW = (160, 45), (80, 24)
+
+# What differs from run to run: spinners, durations and clock times.
+_UNSTEADY = re.compile(r"[\u2801-\u28ff]|\b\d+(?:\.\d+)? ?m?s\b|\b\d+:\d\d\b")
+
+
+class WatchedApp(AgentApp):
+    def __init__(self, launch):
+        super().__init__(launch)
+        self.painted = asyncio.Event()
+
+    def post_display_hook(self):
+        self.painted.set()
+
+
+class Ui:
+    def __init__(self, app, pilot):
+        self.app, self.pilot, self.frame = app, pilot, app.frame
+
+    @property
+    def session(self):
+        return self.frame.session
+
+    @property
+    def place(self):
+        """`prompt`, or the name of the pane that has the focus."""
+        return self.frame.desk.place
+
+    @property
+    def draft(self):
+        return self.frame.desk.prompt.text
+
+    def pane(self, name):
+        return self.frame.desk.panes[name]
+
+    @property
+    def text(self):
+        """The top screen as text. Around a dialog, the panes show through."""
+        strips = self.app.screen._compositor.render_strips()
+        return "\n".join(strip.text.rstrip() for strip in strips)
+
+    @property
+    def steady_text(self):
+        """For `assert ui.steady_text == snapshot`. Update with `pytest --snapshot-update`."""
+        masked = _UNSTEADY.sub(lambda found: "~" * len(found[0]), self.text)
+        return re.sub(r"[ ~]*~[ ~]*", lambda found: "~".center(len(found[0])), masked)
+
+    async def press(self, *keys):
+        """Each key is handled before the next. Work that it starts may still be running."""
+        for key in keys:
+            self.app.post_message(_key_event(key))
+            await self.settle()
+
+    async def type(self, text):
+        """All at once, as a fast typist would."""
+        for character in text:
+            self.app.post_message(_key_event(character))
+        await self.settle()
+
+    async def submit(self, text):
+        await self.type(text)
+        await self.press("enter")
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.settle()
+
+    async def resize(self, width, height):
+        await self.pilot.resize_terminal(width, height)
+        await self.settle()
+
+    async def settle(self):
+        """Let every widget empty its queue, then lay out and paint."""
+        for _ in range(3):
+            if self.app.is_running and not self.app._exit:
+                await self.pilot._wait_for_screen()
+        if self.app.is_running and not self.app._exit:
+            self.app.screen._on_timer_update()
+
+    async def until(self, condition):
+        """Return `condition()` once it is true, checking at each paint and each session update."""
+        painted = self.app.painted
+        unsubscribe = self.session.subscribe(lambda _: painted.set())
+        try:
+            async with asyncio.timeout(PATIENCE):
+                while not (value := condition()):
+                    await painted.wait()
+                    painted.clear()
+            return value
+        except TimeoutError:
+            raise AssertionError(f"Waited in vain. The screen:\n{self.text}") from None
+        finally:
+            unsubscribe()
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.text for text in texts))
+
+    async def loses(self, text):
+        await self.until(lambda: text not in self.text)
+
+    async def idle(self):
+        """Wait for the work that keys started and for the agents. Not while a dialog is open."""
+        async with asyncio.timeout(PATIENCE):
+            while self.frame.tasks:
+                await asyncio.wait(self.frame.tasks)
+            await self.session.idle()
+        await self.settle()
+
+    def save_svg(self, path):
+        path.write_text(self.app.export_screenshot(), encoding="utf-8")
+
+
+def _key_event(key):
+    if len(key) == 1:
+        return events.Key(key if key.isalnum() else _character_to_key(key), key)
+    return events.Key(key, None if "+" in key else key_to_character(key))
+
+
+@asynccontextmanager
+async def running(size=WIDE, *, prompt="", draft="", resume=None, banner="", **options):
+    """`options` are the fields of `Options`. Requests take the focus with no pause or guard."""
+    launch = Launch(Options(**{"attended": True} | options), prompt, draft, resume, banner)
+    app = WatchedApp(launch)
+    app.frame.attention.quiet_seconds = app.frame.attention.guard_seconds = 0
+    async with app.run_test(size=size) as pilot:
+        ready = asyncio.create_task(app.frame.ready.wait())
+        await asyncio.wait([ready, app._task], return_when=asyncio.FIRST_COMPLETED)
+        ready.cancel()
+        if app.failure:
+            raise app.failure
+        ui = Ui(app, pilot)
+        await ui.settle()
+        yield ui

@@ -1,0 +1,92 @@
+"""The Textual application: it draws the first frame, feeds input to the frame, and ends."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable
+from pathlib import Path
+
+from textual import events
+from textual.app import App
+
+from tui_agent.ui.desk import Desk
+from tui_agent.ui.frame import Frame
+from tui_agent.ui.launch import Launch
+from tui_agent.ui.startup import host_runtime
+from tui_agent.ui.theme import load_palette
+
+
+class AgentApp(App[None], inherit_bindings=False):
+    """`failure` is why the runtime could not be opened."""
+
+    CSS_PATH = Path(__file__).with_name("app.tcss")
+    TITLE = "tui-agent"
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__()
+        self.launch = launch
+        self.frame = Frame(self, load_palette())
+        self.failure: Exception | None = None
+        self.opening: Awaitable[None] | None = None
+        self._early: deque[events.Key | events.Paste] = deque()
+        self._hosting: asyncio.Task[None] | None = None
+        self.animation_level = "none"
+        self.register_theme(self.frame.palette.textual_theme())
+        self.theme = self.frame.palette.name
+
+    def get_default_screen(self) -> Desk:
+        return self.frame.desk
+
+    def on_ready(self) -> None:
+        self._hosting = asyncio.create_task(self._host())
+        self.frame.spawn(self._replay_early_input())
+
+    async def on_event(self, event: events.Event) -> None:
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
+            await super().on_event(event)
+        elif self._early or not (self.frame.ready.is_set() or self._is_typing(event)):
+            self._early.append(event)
+        else:
+            await self._take(event)
+
+    async def _shutdown(self) -> None:
+        """The runtime closes first, while the panes that listen to it still exist."""
+        if self._hosting:
+            self._hosting.cancel()
+            await asyncio.wait([self._hosting])
+        await super()._shutdown()
+
+    async def _host(self) -> None:
+        try:
+            await host_runtime(self.frame, self.launch)
+        except Exception as error:
+            self.failure = error
+            self.exit()
+
+    def _is_typing(self, event: events.Key | events.Paste) -> bool:
+        return isinstance(event, events.Paste) or event.is_printable or event.key == "backspace"
+
+    async def _replay_early_input(self) -> None:
+        """Typing shows at once. Any other key waits for the session, as does all that follows."""
+        await self.frame.ready.wait()
+        while self._early:
+            await self._take(self._early[0])
+            self._early.popleft()
+
+    async def _take(self, event: events.Key | events.Paste) -> None:
+        frame, desk = self.frame, self.frame.desk
+        if opening := self.opening:
+            self.opening = None
+            await opening
+        self.app_focus = True
+        frame.attention.key_pressed()
+        if self.screen is not desk:
+            await super().on_event(event)
+        elif isinstance(event, events.Paste):
+            frame.focus("prompt")
+            desk.prompt.paste(event.text)
+        else:
+            desk.message.clear(problems=desk.place != "prompt" or event.key in ("enter", "escape"))
+            if not frame.dispatcher.press(event):
+                await super().on_event(event)
+            await asyncio.sleep(0)  # An action's coroutine begins before the next key is taken.

@@ -1,0 +1,74 @@
+"""When a request may take the focus, so that it never takes a keystroke meant for the prompt."""
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from tui_agent.domain.events import Event
+from tui_agent.domain.events.session import InboxItemClosed, InboxItemOpened
+
+if TYPE_CHECKING:
+    from tui_agent.ui.frame import Frame
+
+
+class Attention:
+    quiet_seconds = 1.0
+    guard_seconds = 0.4
+
+    def __init__(self, frame: "Frame") -> None:
+        self._frame = frame
+        self._last_key = 0.0
+        self._guarded_until = 0.0
+        self._borrowed = False
+        self._presented: set[str] = set()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def notice(self, event: Event) -> None:
+        if isinstance(event, InboxItemOpened | InboxItemClosed):
+            self.reconsider()
+
+    def key_pressed(self) -> None:
+        """Called before the key is routed. One that comes too soon was meant for the prompt."""
+        self._last_key = time.monotonic()
+        if self._borrowed and self._last_key < self._guarded_until:
+            self._presented.clear()
+            self._frame.focus("prompt")
+        if self._frame.ready.is_set() and self._waiting() - self._presented:
+            self._reconsider_in(self.quiet_seconds)
+
+    def moved(self) -> None:
+        self._borrowed = False
+
+    def reconsider(self) -> None:
+        frame, waiting = self._frame, self._waiting()
+        if frame.desk.place == "inbox":
+            self._presented |= waiting
+            if self._borrowed and not waiting:
+                frame.focus("prompt")
+        elif waiting - self._presented and self._prompt_is_free():
+            pause = self._last_key + self.quiet_seconds - time.monotonic()
+            if pause > 0:
+                self._reconsider_in(pause)
+            else:
+                self._present(waiting)
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _present(self, waiting: set[str]) -> None:
+        first = next(each for each in self._frame.session.state.inbox if each in waiting)
+        self._frame.focus("inbox", first)
+        self._presented, self._borrowed = waiting, True
+        self._guarded_until = time.monotonic() + self.guard_seconds
+
+    def _prompt_is_free(self) -> bool:
+        desk = self._frame.desk
+        return desk.is_active and desk.place == "prompt" and not desk.prompt.text
+
+    def _waiting(self) -> set[str]:
+        return {item.id for item in self._frame.session.state.inbox.values() if item.blocking}
+
+    def _reconsider_in(self, seconds: float) -> None:
+        self.stop()
+        self._timer = asyncio.get_running_loop().call_later(seconds, self.reconsider)

@@ -1,0 +1,92 @@
+"""From a key, a slash command or the palette to an action.
+
+Keys are resolved here, one by one, and not in each widget's own queue. So a key that follows a
+change of focus reaches the new pane however fast it was typed.
+"""
+
+import inspect
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.widgets import Input, TextArea
+
+from tui_agent.domain.errors import Refusal
+from tui_agent.ui.actions import PANES, Action, in_scopes
+from tui_agent.ui.keymap import canonical
+
+if TYPE_CHECKING:
+    from tui_agent.ui.frame import Frame
+
+
+class Dispatcher:
+    def __init__(self, frame: "Frame") -> None:
+        self._frame = frame
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        """Where a key is looked up, nearest first."""
+        place = self._frame.desk.place
+        return ("prompt", "edit", "app") if place == "prompt" else (place, "pane", "app")
+
+    def available(self, action: Action) -> bool:
+        target = self._target(action)
+        return target is not None and (action.when is None or bool(action.when(target)))
+
+    def offered(self, *scopes: str) -> list[Action]:
+        return [each for each in in_scopes(scopes or self.scopes) if self.available(each)]
+
+    def press(self, event: events.Key) -> bool:
+        """False leaves the key to Textual."""
+        frame, desk = self._frame, self._frame.desk
+        key, scopes = canonical(event.key), self.scopes
+        typed = event.character if event.is_printable and "+" not in key[:-1] else None
+        if desk.place == "prompt":
+            if typed:
+                desk.prompt.type(typed)
+                return True
+        elif isinstance(desk.focused, Input | TextArea):
+            scopes = () if typed else ("app",)
+        elif desk.panes[desk.place].press(key):
+            return True
+        for action in frame.keymap.bound(key, scopes):
+            if self.available(action):
+                self.run(action)
+                return True
+        return desk.place == "prompt"
+
+    def run(self, action: Action, argument: str = "") -> None:
+        frame = self._frame
+        if not self.available(action):
+            frame.say(f"“{action.summary}” does not apply just now.", "warning")
+            return
+        target = self._target(action)
+        arguments = (argument,) if action.takes else ()
+        with frame.reporting():
+            if target is frame:
+                result = action.function(frame, *arguments)
+            else:
+                result = getattr(target, action.function.__name__)(*arguments)
+            if inspect.iscoroutine(result):
+                frame.spawn(result)
+        frame.redraw()
+
+    def run_command(self, action: Action, argument: str = "") -> None:
+        """Run an action that was asked for by name, in the pane that it belongs to."""
+        if action.scope in PANES:
+            self._frame.focus(action.scope)
+        if argument and not action.takes:
+            raise Refusal(f"/{action.command} takes no argument.")
+        self.run(action, argument)
+
+    def _target(self, action: Action) -> object:
+        desk = self._frame.desk
+        match action.scope:
+            case "app":
+                return self._frame
+            case "prompt":
+                return desk.prompt
+            case "edit":
+                return desk.prompt.editor
+            case "pane":
+                return desk.panes.get(desk.place)
+        return desk.panes.get(action.scope)

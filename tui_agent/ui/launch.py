@@ -1,0 +1,19 @@
+"""How the interface is asked to start."""
+
+from dataclasses import dataclass
+
+from tui_agent.runtime.options import Options
+
+
+@dataclass(frozen=True)
+class Launch:
+    """`resume` is a session id's start, or "" for the latest. `banner` leads the status line.
+
+    `prompt` is sent at once; `draft` waits in the prompt for the user's Enter.
+    """
+
+    options: Options
+    prompt: str = ""
+    draft: str = ""
+    resume: str | None = None
+    banner: str = ""

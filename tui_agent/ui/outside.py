@@ -1,0 +1,86 @@
+"""The user's editor and clipboard."""
+
+import asyncio
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from textual.app import App
+
+from tui_agent.config.files import read_text
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import counted, encodable
+
+_TAKE_PATH_COLON_LINE = {"subl": [], "zed": [], "hx": [], "code": ["-g"], "cursor": ["-g"]}
+_CLIPBOARDS = (
+    ("", ["pbcopy"]),
+    ("WAYLAND_DISPLAY", ["wl-copy"]),
+    ("DISPLAY", ["xclip", "-selection", "clipboard"]),
+    ("DISPLAY", ["xsel", "--clipboard", "--input"]),
+)
+
+
+async def edit_file(app: App[Any], path: Path, line: int = 0) -> None:
+    """Agents keep working while the editor has the terminal."""
+    command = _editor_command(path, line)
+    can_suspend = app._driver is not None and app._driver.can_suspend
+    # Textual would queue frames for a terminal that it has given up, until the queue blocks.
+    with app.batch_update(), app.suspend() if can_suspend else nullcontext():
+        status = await asyncio.to_thread(subprocess.call, command)
+    app.refresh(layout=True)
+    if status:
+        raise Refusal(f"The editor, {command[0]}, ended with status {status}.")
+
+
+async def edit_text(app: App[Any], text: str, suffix: str) -> str:
+    with tempfile.TemporaryDirectory(prefix="tui-agent-") as folder:
+        path = Path(folder) / f"draft{suffix}"
+        path.write_text(encodable(text), encoding="utf-8")
+        await edit_file(app, path)
+        return read_text(path)
+
+
+def _editor_command(path: Path, line: int) -> list[str]:
+    setting = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    try:
+        editor = shlex.split(setting)
+    except ValueError:
+        editor = []
+    if not editor or not shutil.which(editor[0]):
+        raise Refusal(f"The editor {setting!r} was not found. Set EDITOR to one that is installed.")
+    if not line:
+        return [*editor, str(path)]
+    if (flags := _TAKE_PATH_COLON_LINE.get(Path(editor[0]).name)) is not None:
+        return [*editor, *flags, f"{path}:{line}"]
+    return [*editor, f"+{line}", str(path)]
+
+
+async def copy(app: App[Any], text: str) -> str:
+    """Returns what to tell the user. A terminal never confirms OSC 52, so neither do we."""
+    text = encodable(text)
+    app.copy_to_clipboard(text)
+    amount = counted(len(text), "character")
+    if await asyncio.to_thread(_copy_with_program, text):
+        return f"Copied {amount}."
+    return f"Sent {amount} to the terminal's clipboard. If it has none, /copy file saves them."
+
+
+def _copy_with_program(text: str) -> bool:
+    if "SSH_CONNECTION" in os.environ:
+        return False  # A program would fill the clipboard of the wrong machine.
+    for variable, command in _CLIPBOARDS:
+        if (not variable or variable in os.environ) and shutil.which(command[0]):
+            quiet = subprocess.DEVNULL
+            try:
+                subprocess.run(
+                    command, input=text.encode(), stdout=quiet, stderr=quiet, timeout=3, check=True
+                )
+            except (OSError, subprocess.SubprocessError):
+                continue
+            return True
+    return False

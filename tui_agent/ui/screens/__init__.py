@@ -1,0 +1,1 @@
+"""Dialogs and other screens that open over the panes."""

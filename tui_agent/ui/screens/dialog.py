@@ -1,0 +1,59 @@
+"""A box over the panes, with a title above and its keys below."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from tui_agent.domain.text import one_line
+from tui_agent.ui.widgets.key_row import hint_line
+
+if TYPE_CHECKING:
+    from tui_agent.ui.app import AgentApp
+    from tui_agent.ui.frame import Frame
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T]):
+    """Compose with `yield self.box(...)`. Esc, or a click outside, dismisses it with None."""
+
+    DEFAULT_CSS = """
+    Dialog { align: center middle; background: $background 60%; }
+    Dialog > .box {
+        width: 90; max-width: 96%; height: auto; max-height: 90%; padding: 0 1;
+        background: $background; border: round $primary;
+        border-title-style: bold; border-subtitle-align: right;
+    }
+    Dialog Input, Dialog Input:focus, Dialog OptionList, Dialog OptionList:focus {
+        background: $background; background-tint: transparent;
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "cancel", priority=True)]
+
+    @property
+    def frame(self) -> "Frame":
+        return cast("AgentApp", self.app).frame
+
+    def box(self, title: str, hints: Iterable[tuple[str, str]], *children: Widget) -> Vertical:
+        box = Vertical(*children, classes="box")
+        box.border_title = Content(one_line(title, 120))
+        box.border_subtitle = hint_line(hints)
+        return box
+
+    def close(self, result: T | None = None) -> None:
+        """Unlike `dismiss`, it is safe when a second key arrives before the dialog is gone."""
+        if self.is_active:
+            self.dismiss(result)
+
+    def action_cancel(self) -> None:
+        self.close()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.close()

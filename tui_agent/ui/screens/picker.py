@@ -1,0 +1,103 @@
+"""Choosing one row from a list that narrows as the user types."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from rich.cells import cell_len
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import Input, OptionList
+
+from tui_agent.domain.text import one_line
+from tui_agent.ui.fuzzy import best_matches
+from tui_agent.ui.screens.dialog import Dialog
+
+T = TypeVar("T")
+
+_MOST_ROWS = 200
+_WIDEST_COLUMN = 44
+
+
+@dataclass(frozen=True)
+class Row(Generic[T]):
+    value: T
+    label: str
+    detail: str = ""
+
+
+class Picker(Dialog[T]):
+    """`preview` hears of each row that the cursor comes to."""
+
+    DEFAULT_CSS = """
+    Picker { align: center top; }
+    Picker > .box { margin-top: 2; }
+    Picker Input { margin-bottom: 1; }
+    Picker OptionList { height: auto; max-height: 60vh; text-wrap: nowrap; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,ctrl+n,tab", "move(1)"),
+        Binding("up,ctrl+p,shift+tab", "move(-1)"),
+        Binding("pagedown", "move(10)"),
+        Binding("pageup", "move(-10)"),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        rows: Sequence[Row[T]],
+        *,
+        current: int = 0,
+        preview: Callable[[T], None] | None = None,
+    ) -> None:
+        super().__init__()
+        self._heading, self._rows, self._start, self._preview = title, rows, current, preview
+        self._texts = [f"{row.label} {row.detail}".rstrip() for row in rows]
+        self._shown: list[Row[T]] = []
+        self._input = Input(placeholder="Type to filter", compact=True)
+        self._input.cursor_blink = False
+        self._list = OptionList(compact=True, markup=False)
+        self._list.can_focus = False
+
+    def compose(self) -> ComposeResult:
+        hints = [("↑↓", "move"), ("enter", "choose"), ("esc", "close")]
+        yield self.box(self._heading, hints, self._input, self._list)
+
+    def on_mount(self) -> None:
+        self._filter("", self._start)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._filter(event.value, 0)
+
+    def on_input_submitted(self) -> None:
+        if self._shown:
+            self.close(self._shown[self._list.highlighted or 0].value)
+
+    def on_option_list_option_selected(self) -> None:
+        self.on_input_submitted()
+
+    def on_option_list_option_highlighted(self) -> None:
+        if self._preview and self._shown and self.is_active:
+            self._preview(self._shown[self._list.highlighted or 0].value)
+
+    def action_move(self, rows: int) -> None:
+        if self._shown:
+            self._list.highlighted = max(0, (self._list.highlighted or 0) + rows)
+
+    def _filter(self, query: str, cursor: int) -> None:
+        self._shown = [self._rows[i] for i in best_matches(query, self._texts, _MOST_ROWS)]
+        self._list.set_options(row_lines(self._shown) or [Content.styled("No match", "$muted")])
+        self._list.highlighted = cursor if self._shown else None
+
+
+def row_lines(rows: Sequence[Row[T]]) -> list[Content]:
+    """The details stand in a column of their own."""
+    labels = [one_line(row.label, 200) for row in rows]
+    column = min(max(map(cell_len, labels), default=0), _WIDEST_COLUMN)
+    return [
+        Content.assemble(
+            label, " " * max(2, column + 2 - cell_len(label)), (one_line(row.detail, 200), "$muted")
+        )
+        for label, row in zip(labels, rows, strict=True)
+    ]

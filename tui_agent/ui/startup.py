@@ -1,0 +1,52 @@
+"""Opening the runtime behind the first frame, and closing it."""
+
+import asyncio
+import importlib
+from contextlib import suppress
+
+from tui_agent.config.resources import modules_in
+from tui_agent.domain.errors import Refusal
+from tui_agent.ui.actions import ACTIONS, load_panes_and_commands
+from tui_agent.ui.frame import Frame
+from tui_agent.ui.launch import Launch
+
+
+async def host_runtime(frame: Frame, launch: Launch) -> None:
+    """Runs until it is cancelled."""
+    await asyncio.to_thread(_import_the_rest)
+    from tui_agent.runtime.runtime import Runtime
+
+    async with Runtime(launch.options) as runtime:
+        frame.runtime = runtime
+        try:
+            opening = runtime.new_session() if launch.resume is None else None
+            await frame.switch(await (opening or runtime.resume(launch.resume or None)))
+            _begin(frame, launch)
+            with suppress(Refusal):  # The first prompt says what is wrong with the model.
+                await runtime.host.models.warm_up(frame.session.state.model)
+            frame.redraw()
+            await asyncio.Future()
+        finally:
+            frame.detach()
+            frame.attention.stop()
+            for task in frame.tasks:
+                task.cancel()
+            await asyncio.gather(*frame.tasks, return_exceptions=True)
+
+
+def _import_the_rest() -> None:
+    importlib.import_module("tui_agent.runtime.runtime")
+    modules_in("tui_agent.runtime.features")
+    load_panes_and_commands()
+
+
+def _begin(frame: Frame, launch: Launch) -> None:
+    frame.ready.set()
+    for warning in frame.session.warnings:
+        frame.say(warning, "warning")
+    if launch.prompt or launch.draft:
+        frame.draft(launch.prompt or launch.draft)
+    if launch.prompt:
+        frame.run("prompt.send")
+    elif not frame.session.state.model and "app.first_run" in ACTIONS:
+        frame.run("app.first_run")

@@ -1,0 +1,45 @@
+"""The keys of the pane that has the focus."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+from textual.widget import Widget
+
+from tui_agent.domain.text import one_line
+
+if TYPE_CHECKING:
+    from tui_agent.ui.frame import Frame
+
+DOT = Content.styled(" · ", "$border")
+
+
+def hint_line(hints: Iterable[tuple[str, str]]) -> Content:
+    return DOT.join(
+        Content.assemble((one_line(key), "$primary"), " ", (one_line(word, 32), "$muted"))
+        for key, word in hints
+        if key
+    )
+
+
+class KeyRow(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, frame: "Frame") -> None:
+        super().__init__()
+        self._frame = frame
+
+    def render(self) -> Content:
+        frame, label = self._frame, self._frame.keymap.label
+        if (pane := frame.desk.panes.get(frame.desk.place)) is None:
+            return Content()
+        offered = frame.dispatcher.offered(frame.desk.place)
+        hints = pane.hints() + [(label(each.name), each.footer) for each in offered if each.footer]
+        hints.append((label("pane.back"), "back"))
+        more = (label("pane.keys"), "keys")
+        while hints and hint_line([*hints, more]).cell_length > self.size.width:
+            hints.pop()
+        return hint_line([*hints, more])
+
+    def on_click(self) -> None:
+        self._frame.focus("prompt")

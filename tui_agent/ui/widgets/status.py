@@ -1,0 +1,68 @@
+"""The status line. When it is too narrow, the least urgent parts go first."""
+
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+from textual.widget import Widget
+
+from tui_agent.domain.text import one_line
+from tui_agent.ui.widgets.key_row import DOT, hint_line
+
+if TYPE_CHECKING:
+    from tui_agent.ui.frame import Frame
+
+_MODE_STYLES = {"accept-edits": "$success", "plan": "$accent", "bypass": "bold $error"}
+_CONTEXT_WARNING = 0.8
+
+
+class StatusLine(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, frame: "Frame") -> None:
+        super().__init__()
+        self._frame = frame
+
+    def render(self) -> Content:
+        right = self._right()
+        room = self.size.width - right.cell_length - 2
+        parts = [
+            (rank, Content.styled(one_line(text), style))
+            for rank, text, style in self._parts()
+            if text
+        ]
+        while (left := DOT.join(part for _, part in parts)).cell_length > room and len(parts) > 1:
+            parts.remove(max(reversed(parts), key=lambda part: part[0]))
+        return left + " " * max(1, room + 2 - left.cell_length) + right
+
+    def _right(self) -> Content:
+        frame, label = self._frame, self._frame.keymap.label
+        hints = [(label("app.help"), "help")]
+        if frame.ready.is_set() and frame.desk.place == "prompt":
+            state = frame.session.state
+            if any(item.blocking for item in state.inbox.values()):
+                return Content.styled(f"? {label('app.inbox')} to answer", "bold $warning")
+            if state.agents[frame.watched].busy:
+                hints.insert(0, (label("prompt.interrupt"), "interrupt"))
+        return hint_line(hints)
+
+    def _parts(self) -> list[tuple[int, str, str]]:
+        """Each part's rank (0 stays longest), text and style."""
+        frame = self._frame
+        banner = (0, frame.app.launch.banner, "bold $warning")
+        if not frame.ready.is_set():
+            return [banner]
+        state = frame.session.state
+        agent, usage = state.agents[frame.watched], state.usage
+        model = agent.spec.role.model or state.model
+        full = agent.context_tokens / frame.runtime.host.models.context_window(model)
+        cached = usage.cache_read / usage.prompt if usage.prompt else 0
+        context_style = "$warning" if full > _CONTEXT_WARNING else "$muted"
+        return [
+            banner,
+            (0, state.mode, _MODE_STYLES.get(state.mode, "$foreground")),
+            *((3, badge, "$muted") for badge in frame.session.badges.values()),
+            (2, model.partition("/")[2] or "no model", "$muted"),
+            (2, f"context {full:.0%}" if agent.context_tokens else "", context_style),
+            (5, f"cache {cached:.0%}" if cached else "", "$muted"),
+            (1, f"${usage.cost:.2f}" if usage.cost else "", "$muted"),
+        ]
