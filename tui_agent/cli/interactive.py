@@ -21,7 +21,10 @@ def run_interface(launch: Launch) -> int:
 
     logging.getLogger().addHandler(logging.NullHandler())
     app = AgentApp(launch)
-    app.run()
+    if app.run() == "demo":
+        from tui_agent.cli.main import run
+
+        return run(["demo"])
     if app.failure:
         raise app.failure
     return app.return_code or 0

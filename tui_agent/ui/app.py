@@ -12,11 +12,11 @@ from tui_agent.ui.desk import Desk
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.launch import Launch
 from tui_agent.ui.startup import host_runtime
-from tui_agent.ui.theme import load_palette
+from tui_agent.ui.theme import load_theme
 
 
-class AgentApp(App[None], inherit_bindings=False):
-    """`failure` is why the runtime could not be opened."""
+class AgentApp(App[str], inherit_bindings=False):
+    """`failure` is why the runtime could not be opened. It may end with the result `demo`."""
 
     CSS_PATH = Path(__file__).with_name("app.tcss")
     TITLE = "tui-agent"
@@ -25,14 +25,14 @@ class AgentApp(App[None], inherit_bindings=False):
     def __init__(self, launch: Launch) -> None:
         super().__init__()
         self.launch = launch
-        self.frame = Frame(self, load_palette())
+        self.frame = Frame(self)
         self.failure: Exception | None = None
         self.opening: Awaitable[None] | None = None
         self._early: deque[events.Key | events.Paste] = deque()
         self._hosting: asyncio.Task[None] | None = None
         self.animation_level = "none"
-        self.register_theme(self.frame.palette.textual_theme())
-        self.theme = self.frame.palette.name
+        self.register_theme(load_theme())
+        self.theme = "dark"
 
     def get_default_screen(self) -> Desk:
         return self.frame.desk

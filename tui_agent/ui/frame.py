@@ -19,7 +19,6 @@ from tui_agent.ui.attention import Attention
 from tui_agent.ui.desk import Desk
 from tui_agent.ui.dispatch import Dispatcher
 from tui_agent.ui.keymap import Keymap
-from tui_agent.ui.theme import Palette
 from tui_agent.ui.widgets.message import Level
 
 if TYPE_CHECKING:
@@ -39,9 +38,8 @@ class Frame:
     runtime: "Runtime"
     session: "Session"
 
-    def __init__(self, app: "AgentApp", palette: Palette) -> None:
+    def __init__(self, app: "AgentApp") -> None:
         self.app = app
-        self.palette = palette
         self.keymap = Keymap()
         self.watched = ROOT
         self.ready = asyncio.Event()

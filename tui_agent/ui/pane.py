@@ -9,7 +9,7 @@ from tui_agent.domain.commands import Command
 from tui_agent.domain.events import Record
 from tui_agent.domain.signals import Signal
 from tui_agent.ui.actions import action
-from tui_agent.ui.theme import Palette
+from tui_agent.ui.rendering.palette import Palette, palette_of
 
 if TYPE_CHECKING:
     from tui_agent.runtime.session import Session
@@ -33,6 +33,7 @@ class Pane(Widget, can_focus=True):
     """
 
     empty_text: ClassVar[str] = ""
+    boxed: ClassVar[bool] = True  # False for a pane that draws borders of its own.
 
     def __init__(self, frame: "Frame") -> None:
         super().__init__()
@@ -44,7 +45,7 @@ class Pane(Widget, can_focus=True):
 
     @property
     def palette(self) -> Palette:
-        return self.frame.palette
+        return palette_of(self.app)
 
     async def send(self, command: Command[R]) -> R:
         """In an action or under `frame.spawn`, a `Refusal` ends the work and is shown."""
