@@ -1,0 +1,44 @@
+import pytest
+
+from tests.support.plans import reaches
+from tests.support.reports import NOTES, TWO_HUNKS, with_reports
+from tests.support.repository import commit, write
+from tui_agent.domain.commands.review import (
+    DecideDraft,
+    MergeResolved,
+    ReadConflicts,
+    ReadDiff,
+    ReadDraft,
+)
+from tui_agent.domain.commands.slash import RunSlashCommand
+from tui_agent.domain.errors import Refusal
+
+
+@pytest.fixture
+async def session(open_session, model, repo):
+    commit(repo, {"notes.txt": NOTES})
+    attempts = [{"notes.txt": TWO_HUNKS}, {"notes.txt": TWO_HUNKS + "```\n"}]
+    return await with_reports(await open_session(permission_mode="bypass"), model, a=attempts)
+
+
+async def test_a_draft_of_an_earlier_attempt_decides_nothing(session):
+    draft = await session.send(ReadDraft("a"))
+    await session.send(DecideDraft(draft, "reject", "Add a fence"))
+    await reaches(session, "a", "reported", attempt=2)
+
+    with pytest.raises(Refusal, match="at attempt 2 now"):
+        await session.send(DecideDraft(draft, "merge"))
+    assert (await session.send(ReadDiff("a", since_last=True))).files[0].added == 1
+    assert (await session.send(RunSlashCommand("/diff a"))).text.endswith("+```\n``````")
+
+
+async def test_a_resolution_never_overwrites_a_later_edit(session, repo):
+    mine = NOTES.replace("line 3\n", "mine\n")
+    write(repo, {"notes.txt": mine})
+    draft = await session.send(ReadDraft("a"))
+    conflicts = await session.send(ReadConflicts(draft))
+    write(repo, {"notes.txt": mine + "later\n"})
+
+    with pytest.raises(Refusal, match="changed while you resolved"):
+        await session.send(MergeResolved(draft, conflicts, (conflicts[0].resolution({0: "both"}),)))
+    assert (repo / "notes.txt").read_text() == mine + "later\n"

@@ -1,0 +1,78 @@
+"""Commands for reading changes, and for deciding a report by the user's marks on it."""
+
+from typing import Literal
+
+from tui_agent.domain.commands import Command
+from tui_agent.domain.commands.landing import Resolution
+from tui_agent.domain.conflicts import Conflict
+from tui_agent.domain.patches import Patch
+from tui_agent.domain.review import Draft
+from tui_agent.domain.tasks import Check, Task
+
+
+class ReadDiff(Command[Patch], frozen=True):
+    """All that a task's latest report changes, or only what differs from the report before."""
+
+    task_id: str
+    since_last: bool = False
+
+
+class ReadOwnChanges(Command[Patch], frozen=True):
+    """How the working files changed in this session."""
+
+
+class CompareTrees(Command[Patch], frozen=True):
+    old: str
+    new: str
+
+
+class ReadDraft(Command[Draft], frozen=True):
+    """The saved marks on a task's latest report, or a clean draft."""
+
+    task_id: str
+
+
+class SaveDraft(Command[None], frozen=True):
+    draft: Draft
+
+
+class RewriteFile(Command[Draft], frozen=True):
+    """Put the user's own version of a changed file into the draft."""
+
+    draft: Draft
+    path: str
+    content: bytes
+
+
+class PreviewDraft(Command[Patch], frozen=True):
+    """The changes that the draft keeps, read back from the tree that would be merged."""
+
+    draft: Draft
+
+
+class VerifyDraft(Command[Check], frozen=True):
+    draft: Draft
+
+
+class DecideDraft(Command[Task], frozen=True):
+    """`merge` approves first. The agents hear the remark, the comments and what was dropped."""
+
+    draft: Draft
+    decision: Literal["approve", "reject", "merge"]
+    remark: str = ""
+
+
+class ForecastConflicts(Command[dict[str, tuple[str, ...]]], frozen=True):
+    """The files that would conflict now, for each task in review that has any."""
+
+
+class ReadConflicts(Command[tuple[Conflict, ...]], frozen=True):
+    draft: Draft
+
+
+class MergeResolved(Command[Task], frozen=True):
+    """Refused if the user's files are no longer those that `conflicts` were read from."""
+
+    draft: Draft
+    conflicts: tuple[Conflict, ...]
+    resolutions: tuple[Resolution, ...]

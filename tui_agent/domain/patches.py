@@ -1,0 +1,176 @@
+"""The difference between two trees, with every line as the bytes that git stores.
+
+One integer names a changed line: +N is line N of the new file, and -N is line N of the old one.
+"""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from tui_agent.domain.base import Data
+from tui_agent.domain.text import encodable
+
+# Stands for what a file's change holds beside lines: its name, mode, existence or binary content.
+FILE_ITSELF = 0
+CONTEXT = 3
+LINK_MODE, SUBMODULE_MODE = "120000", "160000"
+
+
+class Entry(Data, frozen=True):
+    """A file in a git tree."""
+
+    path: str
+    mode: str
+    blob: str
+
+
+class Edit(Data, frozen=True):
+    """Old lines replaced by new ones, as slices of each side."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+    @property
+    def removed(self) -> range:
+        return range(-self.old_start - 1, -self.old_end - 1, -1)
+
+    @property
+    def added(self) -> range:
+        return range(self.new_start + 1, self.new_end + 1)
+
+    @property
+    def pairs(self) -> Iterator[tuple[int, int]]:
+        """Each removed line beside the one that replaces it, with 0 where a side has run out."""
+        return zip_longest(self.removed, self.added, fillvalue=0)
+
+
+class Hunk(Data, frozen=True):
+    """Edits that lie so close together that they are read and decided as one."""
+
+    edits: tuple[Edit, ...]
+    symbol: str = ""
+
+    @property
+    def lines(self) -> list[int]:
+        return [line for edit in self.edits for line in (*edit.removed, *edit.added)]
+
+
+class FilePatch(Data, frozen=True):
+    """Holds both sides whole. `opaque` says why there are no lines to show, if there are none."""
+
+    old: Entry | None
+    new: Entry | None
+    old_lines: tuple[bytes, ...] = ()
+    new_lines: tuple[bytes, ...] = ()
+    hunks: tuple[Hunk, ...] = ()
+    opaque: str = ""
+
+    @property
+    def path(self) -> str:
+        """The name to show and to store. An entry has the exact one."""
+        entry = self.new or self.old
+        assert entry
+        return encodable(entry.path)
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for hunk in self.hunks for edit in hunk.edits]
+
+    @property
+    def added(self) -> int:
+        return sum(len(edit.added) for edit in self.edits)
+
+    @property
+    def removed(self) -> int:
+        return sum(len(edit.removed) for edit in self.edits)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What changed that the lines do not show."""
+        old, new = self.old, self.new
+        said = ["new file"] if not old else ["deleted"] if not new else []
+        if old and new and old.path != new.path:
+            said.append(f"renamed from {encodable(old.path)}")
+        if old and new and old.mode != new.mode:
+            said.append(f"mode {old.mode} → {new.mode}")
+        elif new and not old and new.mode == "100755":
+            said.append("executable")
+        return [*said, self.opaque] if self.opaque else said
+
+    @property
+    def has_own_change(self) -> bool:
+        """Whether `FILE_ITSELF` can be decided apart from the lines."""
+        return not self.hunks or bool(self.old and self.new and self.remarks)
+
+    @property
+    def changes(self) -> frozenset[int]:
+        """All that can be kept or dropped."""
+        own = [FILE_ITSELF] if self.has_own_change else []
+        return frozenset([*own, *(line for hunk in self.hunks for line in hunk.lines)])
+
+    def line(self, line: int) -> bytes:
+        return self.new_lines[line - 1] if line > 0 else self.old_lines[-line - 1]
+
+
+class Patch(Data, frozen=True):
+    old_tree: str
+    new_tree: str
+    files: tuple[FilePatch, ...] = ()
+
+    def as_text(self) -> str:
+        """A unified diff, for reading. Its text is decoded, so it need not apply."""
+        return "".join(line + "\n" for file in self.files for line in _unified(file))
+
+
+def split_lines(content: bytes) -> tuple[bytes, ...]:
+    """Lines with their endings. As in git, a lone carriage return ends none."""
+    *ended, last = content.split(b"\n")
+    return (*(line + b"\n" for line in ended), *([last] if last else []))
+
+
+def decoded(line: bytes) -> str:
+    """A line without its ending, for showing. What is not UTF-8 is read as Windows-1252."""
+    bare = line.removesuffix(b"\n").removesuffix(b"\r") if line.endswith(b"\n") else line
+    try:
+        return bare.decode()
+    except UnicodeDecodeError:
+        return bare.decode("cp1252", "replace")
+
+
+def grouped(edits: list[Edit], gap: int) -> list[tuple[Edit, ...]]:
+    """Runs of edits with at most `gap` unchanged lines between one and the next."""
+    groups: list[list[Edit]] = []
+    for edit in edits:
+        if not groups or edit.old_start - groups[-1][-1].old_end > gap:
+            groups.append([])
+        groups[-1].append(edit)
+    return [tuple(group) for group in groups]
+
+
+def _unified(file: FilePatch) -> Iterator[str]:
+    def marked(mark: str, lines: tuple[bytes, ...]) -> Iterator[str]:
+        yield from (mark + decoded(line) for line in lines)
+        if lines and not lines[-1].endswith(b"\n"):
+            yield "\\ No newline at end of file"
+
+    def extent(start: int, end: int) -> str:
+        return f"{start + (end > start)},{end - start}"
+
+    if file.remarks:
+        yield f"# {file.path}: {', '.join(file.remarks)}"
+    yield f"--- a/{encodable(file.old.path)}" if file.old else "--- /dev/null"
+    yield f"+++ b/{file.path}" if file.new else "+++ /dev/null"
+    for edits in grouped(file.edits, 2 * CONTEXT):
+        first, last = edits[0], edits[-1]
+        above = min(CONTEXT, first.old_start)
+        below = min(CONTEXT, len(file.old_lines) - last.old_end)
+        at = first.old_start - above
+        new_extent = extent(first.new_start - above, last.new_end + below)
+        yield f"@@ -{extent(at, last.old_end + below)} +{new_extent} @@"
+        for edit in edits:
+            yield from marked(" ", file.old_lines[at : edit.old_start])
+            yield from marked("-", file.old_lines[edit.old_start : edit.old_end])
+            yield from marked("+", file.new_lines[edit.new_start : edit.new_end])
+            at = edit.old_end
+        yield from marked(" ", file.old_lines[at : at + below])

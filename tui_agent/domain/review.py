@@ -1,0 +1,85 @@
+"""The user's marks on a report, and the words that tell the agents about them."""
+
+from collections.abc import Iterator
+
+from msgspec import field
+from msgspec.structs import replace
+
+from tui_agent.domain.base import Data
+from tui_agent.domain.patches import FILE_ITSELF, FilePatch, Patch, decoded
+from tui_agent.domain.patches_selection import Spans, from_spans, to_spans
+from tui_agent.domain.text import clip
+
+_QUOTED_LINES = 12
+_DROPPED_TEXT_LIMIT = 6_000
+
+
+class Comment(Data, frozen=True):
+    """Shown under `line`, which is named as in a patch. `quote` is the code that it is about."""
+
+    path: str
+    line: int
+    text: str
+    quote: str = ""
+
+
+class Draft(Data, frozen=True):
+    """Belongs to one attempt. `tree` is the report's, with the files in `edited` as rewritten."""
+
+    task_id: str
+    attempt: int
+    tree: str
+    dropped: dict[str, Spans] = field(default_factory=dict)
+    comments: tuple[Comment, ...] = ()
+    edited: tuple[str, ...] = ()
+
+    def dropped_in(self, file: FilePatch) -> frozenset[int]:
+        return from_spans(self.dropped.get(file.path, ()), file)
+
+    def with_dropped(self, path: str, lines: frozenset[int]) -> "Draft":
+        every = self.dropped | {path: to_spans(lines)}
+        return replace(self, dropped={name: spans for name, spans in every.items() if spans})
+
+    def with_comment(self, comment: Comment) -> "Draft":
+        """It replaces the one on its line. With no text it only removes that one."""
+        others = [c for c in self.comments if (c.path, c.line) != (comment.path, comment.line)]
+        every = [*others, comment] if comment.text else others
+        return replace(self, comments=tuple(sorted(every, key=lambda c: (c.path, abs(c.line)))))
+
+    def as_feedback(self, patch: Patch, remark: str = "") -> str:
+        """One message of the remark, the line comments, and all that was dropped or rewritten."""
+        parts = [remark.strip(), *map(_comment_text, self.comments)]
+        if dropped := [line for file in patch.files for line in self._dropped_text(file)]:
+            listed = clip("\n".join(dropped), _DROPPED_TEXT_LIMIT)
+            parts.append(f"The user dropped these changes:\n{listed}")
+        if self.edited:
+            parts.append(f"The user edited by hand: {', '.join(self.edited)}")
+        return "\n\n".join(filter(None, parts))
+
+    def _dropped_text(self, file: FilePatch) -> Iterator[str]:
+        dropped = self.dropped_in(file)
+        if dropped and dropped == file.changes:
+            yield f"{file.path}: every change"
+            return
+        if FILE_ITSELF in dropped:
+            yield f"{file.path}: {', '.join(file.remarks)}"
+        for hunk in file.hunks:
+            if lines := [line for line in hunk.lines if line in dropped]:
+                yield f"{file.path}:{abs(lines[0])} {hunk.symbol}".rstrip()
+                yield quoted(file, lines)
+
+
+def quoted(file: FilePatch, lines: list[int]) -> str:
+    added = {line for edit in file.edits for line in edit.added}
+    shown = [
+        f"> {'-' if line < 0 else '+' if line in added else ' '}{decoded(file.line(line))[:200]}"
+        for line in lines[:_QUOTED_LINES]
+    ]
+    more = len(lines) - len(shown)
+    return "\n".join([*shown, f"> … and {more:,} more"] if more else shown)
+
+
+def _comment_text(comment: Comment) -> str:
+    place = f"{comment.path}:{abs(comment.line)}" if comment.line else comment.path
+    side = " (old file)" if comment.line < 0 else ""
+    return "\n".join(filter(None, [place + side, comment.quote, comment.text]))

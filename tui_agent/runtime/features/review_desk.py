@@ -1,0 +1,35 @@
+"""Diffs for every surface, and the commands of the review desk."""
+
+import re
+
+from tui_agent.domain.commands import review
+from tui_agent.domain.commands.slash import SlashReply
+from tui_agent.domain.text import clip
+from tui_agent.orchestration.review_desk import ReviewDesk
+from tui_agent.runtime.wiring import Wiring
+
+_DIFF_TEXT_LIMIT = 200_000
+
+
+def install(wiring: Wiring) -> None:
+    router = wiring.router
+    desk = ReviewDesk(wiring.journal, wiring.host.repository, router)
+    router.on(review.CompareTrees, desk.compare)
+    router.on(review.ReadDiff, desk.diff)
+    router.on(review.ReadDraft, desk.draft)
+    router.on(review.SaveDraft, desk.save)
+    router.on(review.RewriteFile, desk.rewrite)
+    router.on(review.PreviewDraft, desk.preview)
+    router.on(review.VerifyDraft, desk.verify)
+    router.on(review.DecideDraft, desk.decide)
+    router.on(review.ForecastConflicts, desk.forecast)
+    router.on(review.ReadConflicts, desk.conflicts)
+    router.on(review.MergeResolved, desk.merge_resolved)
+
+    async def show_diff(task_id: str) -> SlashReply:
+        patch = await router.send(review.ReadDiff(task_id) if task_id else review.ReadOwnChanges())
+        text = clip(patch.as_text(), _DIFF_TEXT_LIMIT)
+        fence = "```" + max(re.findall("`+", text), default="")
+        return SlashReply(f"{fence}diff\n{text}{fence}" if text else "No file has changed.")
+
+    wiring.slash.add("diff", "Show the agent's own changes, or a task's", show_diff, "[TASK]")
