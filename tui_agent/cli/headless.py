@@ -3,14 +3,19 @@
 import argparse
 import asyncio
 import signal
+from collections.abc import Coroutine
+from typing import Any
 
 from tui_agent.cli.arguments import options_from
-from tui_agent.cli.output import Printer
+from tui_agent.cli.output import Printer, print_early_failure
 from tui_agent.cli.stdin import with_piped_input
 from tui_agent.domain.commands.session import Prompt, ResumeWork
+from tui_agent.domain.commands.slash import ListSlashCommands, RunSlashCommand
 from tui_agent.domain.errors import ConfigError
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.session import Session
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def run_headless(arguments: argparse.Namespace) -> int:
@@ -18,27 +23,62 @@ def run_headless(arguments: argparse.Namespace) -> int:
     prompt = with_piped_input(arguments.prompt, optional=resuming or bool(arguments.prompt))
     if not (prompt.strip() or resuming):
         raise ConfigError("--print needs a prompt, as an argument or on standard input.")
-    return asyncio.run(_run(arguments, prompt, resuming))
+    printer: Printer | None = None
 
+    async def run() -> None:
+        nonlocal printer
+        async with Runtime(options_from(arguments)) as runtime:
+            if not resuming:  # A run that cannot start leaves no session behind.
+                runtime.host.models.provider(runtime.host.default_model)
+            opening = runtime.resume(arguments.resume) if resuming else runtime.new_session()
+            session = await opening
+            printer = Printer(session, arguments.output_format, verbose=arguments.verbose)
+            await _submit(session, prompt, printer)
+            await session.idle()
 
-async def _run(arguments: argparse.Namespace, prompt: str, resuming: bool) -> int:
-    async with Runtime(options_from(arguments)) as runtime:
-        session = await (runtime.resume(arguments.resume) if resuming else runtime.new_session())
-        printer = Printer(session, arguments.output_format, verbose=arguments.verbose)
-        await session.send(Prompt(prompt) if prompt.strip() else ResumeWork())
-        stopped_by = await _idle_or_signal(session)
+    stopped_by = run_until_signal(run())
+    if printer is None:
+        assert stopped_by
+        print_early_failure(arguments.output_format, f"Stopped by {stopped_by.name}.")
+        return 128 + stopped_by
     return printer.finish(stopped_by)
 
 
-async def _idle_or_signal(session: Session) -> signal.Signals | None:
-    loop, idle = asyncio.get_running_loop(), asyncio.create_task(session.idle())
+def run_until_signal(work: Coroutine[Any, Any, None]) -> signal.Signals | None:
+    """The first signal cancels `work`; later ones let it finish cleaning up."""
     received: list[signal.Signals] = []
 
-    def stop(number: signal.Signals) -> None:
-        received.append(number)
-        idle.cancel()
+    async def run() -> None:
+        task = asyncio.create_task(work)
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, stop, number)
-    await asyncio.wait([idle])
+        def stop(number: signal.Signals) -> None:
+            if not received:
+                task.cancel()
+            received.append(number)
+
+        for number in _STOP_SIGNALS:
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                asyncio.get_running_loop().add_signal_handler(number, stop, number)
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
+
+    asyncio.run(run())
     return received[0] if received else None
+
+
+async def _submit(session: Session, prompt: str, printer: Printer) -> None:
+    if not prompt.strip():
+        await session.send(ResumeWork())
+    elif await _is_slash_command(session, prompt):
+        printer.show_reply(await session.send(RunSlashCommand(prompt)))
+    else:
+        await session.send(Prompt(prompt))
+
+
+async def _is_slash_command(session: Session, prompt: str) -> bool:
+    """A prompt may also begin with a path."""
+    if not prompt.startswith("/"):
+        return False
+    commands = await session.send(ListSlashCommands())
+    return prompt.split(maxsplit=1)[0] in {f"/{command.name}" for command in commands}

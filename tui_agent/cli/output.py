@@ -1,6 +1,7 @@
 """The three output formats of `--print`. The JSON ones have Claude Code's shapes."""
 
 import signal
+import time
 import uuid
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from tui_agent.cli.tally import Tally
 from tui_agent.cli.terminal import say, say_json, warn
 from tui_agent.domain.base import Json
+from tui_agent.domain.commands.slash import SlashReply
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import ReplyReceived, ToolFinished
@@ -18,6 +20,8 @@ from tui_agent.domain.state import SessionState
 
 if TYPE_CHECKING:
     from tui_agent.runtime.session import Session
+
+_NOTICEABLE_SECONDS = 3
 
 
 class Printer:
@@ -32,11 +36,15 @@ class Printer:
             facts = {"model": self._state.model, "permissionMode": self._state.mode}
             self._emit(init | facts | {"tools": session.tool_names, "mcp_servers": []})
 
+    def show_reply(self, reply: SlashReply) -> None:
+        options = [f"{option.line}  {option.detail or option.label}" for option in reply.options]
+        self._tally.answer = "\n".join(filter(None, [reply.text, *options]))
+
     def finish(self, stopped_by: signal.Signals | None) -> int:
         ending = self._tally.ending(stopped_by)
         if self._format != "text":
             self._emit(_result(self._tally, ending.subtype, ending.status, ending.problems))
-        elif self._tally.answer:
+        elif self._tally.answer and ending.status != 1:
             say(self._tally.answer)
         for problem in ending.problems:
             warn(problem)
@@ -48,8 +56,8 @@ class Printer:
                 self._tally.add(update.event)
                 if isinstance(update.event, ReplyReceived | ToolFinished):
                     self._show(update.event)
-            case Retrying() if self._verbose:
-                warn(f"{update.reason} Trying again.")
+            case Retrying() if self._verbose or update.until - time.time() > _NOTICEABLE_SECONDS:
+                warn(f"{update.reason} Trying again in {update.until - time.time():.0f} s.")
             case Notice() if update.level != "info" or self._verbose:
                 warn(update.text)
 
@@ -70,8 +78,12 @@ class Printer:
 def report_early_failure(argv: Sequence[str], refusal: Refusal) -> None:
     """The JSON formats end with a result even when the run never began."""
     words = [word for argument in argv for word in argument.split("=", 1)]
-    if {("--output-format", "json"), ("--output-format", "stream-json")} & set(pairwise(words)):
-        result = _result(Tally(SessionState("")), "error_during_execution", 1, [str(refusal)])
+    print_early_failure(dict(pairwise(words)).get("--output-format", "text"), str(refusal))
+
+
+def print_early_failure(output_format: str, problem: str) -> None:
+    if output_format in ("json", "stream-json"):
+        result = _result(Tally(SessionState("")), "error_during_execution", 1, [problem])
         say_json(result | {"session_id": "", "uuid": str(uuid.uuid4())})
 
 

@@ -1,5 +1,6 @@
 """Piped input for `--print`."""
 
+import codecs
 import select
 import sys
 
@@ -12,9 +13,10 @@ FIRST_BYTE_SECONDS = 3.0
 
 def with_piped_input(prompt: str, *, optional: bool) -> str:
     """Input that is `optional` gets a short wait: an inherited pipe may stay silent for ever."""
-    if prompt == "-":
+    asked_for = prompt == "-"
+    if asked_for:
         prompt, optional = "", False
-    elif sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin is None or (sys.stdin.isatty() and not asked_for):
         return prompt
     if optional and not select.select([sys.stdin], [], [], FIRST_BYTE_SECONDS)[0]:
         warn("Nothing came on standard input, so it is ignored. Add </dev/null to skip the wait.")
@@ -22,4 +24,6 @@ def with_piped_input(prompt: str, *, optional: bool) -> str:
     piped = sys.stdin.buffer.read(MAX_BYTES + 1)
     if len(piped) > MAX_BYTES:
         raise ConfigError(f"Piped input is limited to {MAX_BYTES:,} bytes. Name a file instead.")
-    return "\n\n".join(filter(None, (prompt, piped.decode("utf-8-sig", "replace").strip())))
+    wide = piped.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = piped.decode("utf-16" if wide else "utf-8-sig", "replace")
+    return "\n\n".join(filter(None, (prompt, text.strip("\r\n"))))

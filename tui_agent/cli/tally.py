@@ -23,6 +23,7 @@ class Tally:
     """Counts only this run, not what a resumed session did before."""
 
     def __init__(self, state: SessionState) -> None:
+        self.answer = ""
         self.turns = 0
         self.api_seconds = 0.0
         self.stop_reason: str | None = None
@@ -38,10 +39,6 @@ class Tally:
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
-    @property
-    def answer(self) -> str:
-        return self._state.root.last_text
-
     def add(self, event: Event) -> None:
         match event:
             case ReplyReceived(agent_id=agent_id, message=message):
@@ -50,6 +47,7 @@ class Tally:
                 self._calls |= {(agent_id, call.id): call for call in message.calls}
                 if agent_id == ROOT:
                     self.turns, self.stop_reason = self.turns + 1, event.stop_reason
+                    self.answer = self._state.root.last_text or self.answer
             case ToolFinished(result=result):
                 call = self._calls.pop((event.agent_id, result.call_id), None)
                 if call and result.status in ("denied", "unanswered"):

@@ -10,7 +10,21 @@ from tui_agent.domain.messages import Message, Part, ToolSpec, Usage
 DeltaKind = Literal["text", "thinking", "call"]
 OnDelta = Callable[[DeltaKind, str], None]
 StopReason = Literal["end_turn", "tool_use", "max_tokens", "refusal"]
-FailureKind = Literal["auth", "quota", "throttled", "unavailable", "overflow", "invalid"]
+FailureKind = Literal[
+    # These may pass by themselves.
+    "throttled",
+    "unavailable",
+    "unreachable",
+    # These name the part of the request that was refused.
+    "overflow",
+    "output_limit",
+    "thinking",
+    "media",
+    # These need the user.
+    "auth",
+    "quota",
+    "invalid",
+]
 
 
 @dataclass(frozen=True)
@@ -38,14 +52,23 @@ class Reply:
 
 
 class ProviderError(Refusal):
-    def __init__(self, kind: FailureKind, message: str, retry_after: float | None = None) -> None:
+    """`window` is the size of the model's context, where an overflow states it."""
+
+    def __init__(
+        self,
+        kind: FailureKind,
+        message: str,
+        retry_after: float | None = None,
+        window: int | None = None,
+    ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
+        self.window = window
 
     @property
     def passing(self) -> bool:
-        return self.kind in ("throttled", "unavailable")
+        return self.kind in ("throttled", "unavailable", "unreachable")
 
 
 class Provider(Protocol):

@@ -21,6 +21,7 @@ class Models:
     def __init__(self, settings: ModelSettings, providers: Mapping[str, Provider]) -> None:
         self._providers = dict(providers)
         self._windows: dict[str, int | None] = {}
+        self._lookups: dict[str, asyncio.Task[None]] = {}
         self.configure(settings)
 
     def configure(self, settings: ModelSettings) -> None:
@@ -53,10 +54,10 @@ class Models:
         return known or ASSUMED_CONTEXT_WINDOW
 
     async def warm_up(self, model: str) -> None:
+        """The table of prices goes on loading meanwhile: a request need not wait for it."""
         await self.provider(model).warm_up()
-        if model not in self._windows:
-            facts = self.facts(model)
-            self._windows[model] = await asyncio.to_thread(catalogue.context_window, model, facts)
+        if model not in self._lookups:
+            self._lookups[model] = asyncio.create_task(self._look_up(model))
 
     async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
         """One attempt, with the model's configured limits applied and its cost filled in."""
@@ -68,9 +69,15 @@ class Models:
             effort=request.effort or facts.effort,
         )
         reply = await self.provider(request.model).complete(request, on_delta)
+        await asyncio.shield(self._lookups[request.model])
         usage = replace(reply.usage, cost=catalogue.cost(request.model, reply.usage, facts))
         return dataclasses.replace(reply, usage=usage)
 
     async def close(self) -> None:
         for provider in self._providers.values():
             await provider.close()
+        await asyncio.gather(*self._lookups.values())
+
+    async def _look_up(self, model: str) -> None:
+        window = await asyncio.to_thread(catalogue.context_window, model, self.facts(model))
+        self._windows.setdefault(model, window)

@@ -3,13 +3,14 @@
 import asyncio
 import gc
 import importlib
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
 from tui_agent.providers.contract import OnDelta, ProviderError, Reply, Request
-from tui_agent.providers.failures import classify
+from tui_agent.providers.failures import classify, requested_wait
 from tui_agent.providers.wire import WireFormat
 
 
@@ -50,6 +51,7 @@ class SdkProvider:
                 stream_cls=sdk.AsyncStream[object],
             )
             async with stream:
+                self._require_events(stream.response)
                 async for event in stream:
                     decoder.feed(event)
             return decoder.finish()
@@ -73,25 +75,51 @@ class SdkProvider:
             gc.freeze()
             gc.enable()
         anthropic = self._endpoint.format.sdk == "anthropic"
-        client = self._sdk.AsyncAnthropic if anthropic else self._sdk.AsyncOpenAI
-        key, base_url = self._endpoint.key, self._endpoint.base_url
-        self._client = client(api_key=key, base_url=base_url, max_retries=0)
+        base_url = self._endpoint.base_url
+        if anthropic and base_url:  # This protocol's paths bring their own /v1.
+            base_url = base_url.rstrip("/").removesuffix("/v1")
+        self._client = (self._sdk.AsyncAnthropic if anthropic else self._sdk.AsyncOpenAI)(
+            api_key=self._endpoint.key,
+            base_url=base_url,
+            max_retries=0,
+            default_headers=dict.fromkeys(self._foreign_headers(), self._sdk.Omit()),
+        )
+
+    def _foreign_headers(self) -> list[str]:
+        """What the SDK takes from the environment is meant for the environment's server alone."""
+        prefix = self._endpoint.format.sdk.upper()
+        if self._endpoint.base_url in (None, os.environ.get(f"{prefix}_BASE_URL")):
+            return []
+        lines = os.environ.get(f"{prefix}_CUSTOM_HEADERS", "").split("\n")
+        custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+        return [*custom, "OpenAI-Organization", "OpenAI-Project"]
+
+    def _require_events(self, response: Any) -> None:
+        """A web page or a plain JSON answer would read as an empty stream, and be asked again."""
+        content_type = response.headers.get("content-type", "")
+        if content_type.startswith(("text/html", "application/json")):
+            raise ProviderError(
+                "invalid",
+                f"{response.url} sent {content_type} where a stream of events was expected. "
+                "Check the provider's address and protocol.",
+            )
 
     def _explain(self, error: Any) -> ProviderError:
         address = self._client.base_url
         if isinstance(error, self._sdk.APIConnectionError):
             return ProviderError(
-                "unavailable",
+                "unreachable",
                 f"Cannot reach {address}: {str(error.__cause__ or '') or error.message}. "
                 "Check that the server is running and that its address is right.",
             )
         status = getattr(error, "status_code", 200)
-        wait = error.response.headers.get("retry-after", "") if status != 200 else ""
-        seconds = float(wait) if wait.replace(".", "", 1).isdigit() else None
+        seconds = requested_wait(error.response.headers) if status != 200 else None
         failure = classify(None if status == 200 else status, error.body or error.message, seconds)
         said = str(failure).replace(self._endpoint.key, "***").rstrip(".")
         if failure.kind == "auth":
             text = f"{address} refused the key: {said}. Check {self._endpoint.key_source}."
         else:
             text = f"{address} answered {status if status != 200 else 'with an error'}: {said}."
-        return ProviderError(failure.kind, text, seconds)
+        if status == 404:
+            text += " Check the model's name, and the provider's address and protocol."
+        return ProviderError(failure.kind, text, seconds, failure.window)

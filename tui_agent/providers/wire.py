@@ -1,9 +1,11 @@
 """What the three wire formats have in common."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
+
+from msgspec.structs import replace
 
 from tui_agent.domain.base import Json, new_id
 from tui_agent.domain.messages import Media, Part, ToolCall, Usage
@@ -46,10 +48,19 @@ class CallDraft:
 
 def make_reply(parts: Iterable[Part], usage: Usage, hint: StopReason) -> Reply:
     """The calls that arrived decide whether tools run; the server's reason is only a hint."""
-    kept = tuple(parts)
+    kept = tuple(_with_distinct_ids(parts))
     if hint in ("end_turn", "tool_use"):
         hint = "tool_use" if any(isinstance(part, ToolCall) for part in kept) else "end_turn"
     return Reply(kept, usage, hint)
+
+
+def _with_distinct_ids(parts: Iterable[Part]) -> Iterator[Part]:
+    taken: set[str] = set()
+    for part in parts:
+        if isinstance(part, ToolCall):
+            part = replace(part, id=f"call_{new_id()}") if part.id in taken else part
+            taken.add(part.id)
+        yield part
 
 
 def ended_early() -> ProviderError:
