@@ -40,7 +40,13 @@ def test_stream_json_has_a_line_for_each_message(cli, model):
     out = cli("-p", "Read", "--output-format", "stream-json", "--verbose").out
 
     init, asked, answered, _, result = lines = [json.loads(line) for line in out.splitlines()]
-    assert [line["type"] for line in lines] == ["system", "assistant", "user", "assistant", "result"]
+    assert [line["type"] for line in lines] == [
+        "system",
+        "assistant",
+        "user",
+        "assistant",
+        "result",
+    ]
     assert "read_file" in init["tools"]
     assert asked["message"]["content"][0]["id"] == answered["message"]["content"][0]["tool_use_id"]
     assert init["session_id"] == result["session_id"]
