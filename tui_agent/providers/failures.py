@@ -46,7 +46,9 @@ def requested_wait(headers: Mapping[str, str]) -> float | None:
         if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
             return float(headers[name]) * unit
     try:
-        return max(0, parsedate_to_datetime(headers.get("retry-after")).timestamp() - time.time())
+        return max(
+            0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time()
+        )
     except ValueError:
         return None
 
