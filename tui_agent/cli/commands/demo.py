@@ -1,0 +1,25 @@
+"""Try the whole workflow on a scratch repository, with a scripted model and no key."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tui_agent.cli.arguments import Parser
+from tui_agent.cli.demo.stage import stage
+from tui_agent.cli.demo.story import STORY
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = Parser(prog="tui-agent demo", description=__doc__)
+    parser.add_argument("-p", "--print", action="store_true", help="play the user's part too")
+    parser.add_argument("--sandbox", choices=["auto", "on", "off"], default="")
+    arguments = parser.parse_args(argv)
+    with stage(pace=0 if arguments.print else 1) as staged:
+        options = replace(staged, sandbox=arguments.sandbox)
+        if arguments.print:
+            from tui_agent.cli.demo.playthrough import play_through
+
+            return play_through(options)
+        from tui_agent.cli.interactive import run_interface
+        from tui_agent.ui.launch import Launch
+
+        return run_interface(Launch(options, prompt=STORY.goal, banner="demo · scripted model"))
