@@ -3,10 +3,15 @@
 import argparse
 import logging
 import sys
+from logging.handlers import RotatingFileHandler
 
+from tui_agent.cli.terminal import say, warn
+from tui_agent.config.paths import data_dir
 from tui_agent.domain.errors import ConfigError
 from tui_agent.runtime.options import Options
 from tui_agent.ui.launch import Launch
+
+_LOG_BYTES = 1_000_000
 
 
 def run_interactive(options: Options, arguments: argparse.Namespace) -> int:
@@ -19,12 +24,26 @@ def run_interface(launch: Launch) -> int:
         raise ConfigError("There is no terminal here. For a script or a pipe, use --print.")
     from tui_agent.ui.app import AgentApp
 
-    logging.getLogger().addHandler(logging.NullHandler())
+    _log_to_file()
     app = AgentApp(launch)
-    if app.run() == "demo":
+    result = app.run()
+    if app.failure:
+        if app.unsent:
+            warn(f"This was not sent: {app.unsent}")
+        raise app.failure
+    if result == "demo":
         from tui_agent.cli.main import run
 
         return run(["demo"])
-    if app.failure:
-        raise app.failure
+    if app.frame.ready.is_set() and app.frame.session.state.root.history and not launch.banner:
+        say(f"To carry on: tui-agent --resume {app.frame.session.id}")
     return app.return_code or 0
+
+
+def _log_to_file() -> None:
+    """With no handler, Python would write over the screen."""
+    logging.raiseExceptions = False
+    logging.captureWarnings(True)
+    file = data_dir() / "interface.log"
+    handler = RotatingFileHandler(file, maxBytes=_LOG_BYTES, backupCount=1, delay=True)
+    logging.basicConfig(handlers=[handler], format="%(asctime)s %(name)s: %(message)s")

@@ -1,6 +1,7 @@
 """The Textual application: it draws the first frame, feeds input to the frame, and ends."""
 
 import asyncio
+import signal
 from collections import deque
 from collections.abc import Awaitable
 from pathlib import Path
@@ -10,6 +11,7 @@ from textual.app import App
 
 from tui_agent.ui.desk import Desk
 from tui_agent.ui.frame import Frame
+from tui_agent.ui.keymap import restore_alt_digits
 from tui_agent.ui.launch import Launch
 from tui_agent.ui.startup import host_runtime
 from tui_agent.ui.theme import load_theme
@@ -27,9 +29,11 @@ class AgentApp(App[str], inherit_bindings=False):
         self.launch = launch
         self.frame = Frame(self)
         self.failure: Exception | None = None
+        self.unsent = ""
         self.opening: Awaitable[None] | None = None
         self._early: deque[events.Key | events.Paste] = deque()
         self._hosting: asyncio.Task[None] | None = None
+        restore_alt_digits()
         self.animation_level = "none"
         self.register_theme(load_theme())
         self.theme = "dark"
@@ -38,12 +42,22 @@ class AgentApp(App[str], inherit_bindings=False):
         return self.frame.desk
 
     def on_ready(self) -> None:
+        if not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
         self._hosting = asyncio.create_task(self._host())
         self.frame.spawn(self._replay_early_input())
 
     async def on_event(self, event: events.Event) -> None:
-        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
+        if isinstance(event, events.AppFocus | events.AppBlur):
+            # Textual would restyle every widget, and take the focus from the one that has it.
+            self.frame.attention.user_present = isinstance(event, events.AppFocus)
+            if self.frame.ready.is_set() and self.frame.attention.user_present:
+                self.frame.branch.refresh()
+        elif not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
+        elif not self.frame.ready.is_set() and getattr(event, "key", "") == "ctrl+c":
+            self.exit(return_code=130)
         elif self._early or not (self.frame.ready.is_set() or self._is_typing(event)):
             self._early.append(event)
         else:
@@ -61,6 +75,7 @@ class AgentApp(App[str], inherit_bindings=False):
             await host_runtime(self.frame, self.launch)
         except Exception as error:
             self.failure = error
+            self.unsent = self.frame.desk.prompt.text or self.launch.prompt
             self.exit()
 
     def _is_typing(self, event: events.Key | events.Paste) -> bool:
@@ -78,9 +93,9 @@ class AgentApp(App[str], inherit_bindings=False):
         if opening := self.opening:
             self.opening = None
             await opening
-        self.app_focus = True
         frame.attention.key_pressed()
         if self.screen is not desk:
+            frame.dispatcher.forget()
             await super().on_event(event)
         elif isinstance(event, events.Paste):
             frame.focus("prompt")

@@ -17,6 +17,7 @@ class Attention:
 
     def __init__(self, frame: "Frame") -> None:
         self._frame = frame
+        self.user_present: bool | None = None  # Not every terminal reports its focus.
         self._last_key = 0.0
         self._guarded_until = 0.0
         self._borrowed = False

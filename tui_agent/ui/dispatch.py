@@ -5,6 +5,7 @@ change of focus reaches the new pane however fast it was typed.
 """
 
 import inspect
+import time
 from typing import TYPE_CHECKING
 
 from textual import events
@@ -19,8 +20,18 @@ if TYPE_CHECKING:
 
 
 class Dispatcher:
+    """`repeated` tells an action that its key has just been pressed for the second time."""
+
+    repeat_seconds = 1.5
+
     def __init__(self, frame: "Frame") -> None:
         self._frame = frame
+        self._last = ("", "", 0.0)
+        self.repeated = False
+
+    def forget(self) -> None:
+        """The next key counts as a first press."""
+        self._last, self.repeated = ("", "", 0.0), False
 
     @property
     def scopes(self) -> tuple[str, ...]:
@@ -39,6 +50,10 @@ class Dispatcher:
         """False leaves the key to Textual."""
         frame, desk = self._frame, self._frame.desk
         key, scopes = canonical(event.key), self.scopes
+        now = time.monotonic()
+        same = self._last[:2] == (key, desk.place)
+        self.repeated = same and now - self._last[2] < self.repeat_seconds
+        self._last = (key, desk.place, now)
         typed = event.character if event.is_printable and "+" not in key[:-1] else None
         if desk.place == "prompt":
             if typed:

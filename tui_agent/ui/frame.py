@@ -16,6 +16,7 @@ from tui_agent.domain.signals import Notice, Signal
 from tui_agent.ui import outside
 from tui_agent.ui.actions import ACTIONS
 from tui_agent.ui.attention import Attention
+from tui_agent.ui.branch import Branch
 from tui_agent.ui.desk import Desk
 from tui_agent.ui.dispatch import Dispatcher
 from tui_agent.ui.keymap import Keymap
@@ -47,6 +48,8 @@ class Frame:
         self.desk = Desk(self)
         self.dispatcher = Dispatcher(self)
         self.attention = Attention(self)
+        self.branch = Branch(self)
+        self.in_order = asyncio.Lock()  # Held by work that must not overtake an earlier key's.
         self._unsubscribe: Callable[[], None] = lambda: None
 
     # Getting about.
@@ -178,6 +181,7 @@ class Frame:
                 pane.receive(update)
         if isinstance(update, Record):
             self.attention.notice(update.event)
+            self.branch.notice(update.event)
             self.redraw()
         elif isinstance(update, Notice):
             self.say(update.text, update.level)

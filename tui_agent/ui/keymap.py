@@ -4,7 +4,9 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple, cast
 
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.keys import key_to_character
 
 from tui_agent.ui.actions import ACTIONS, Action, in_scopes
@@ -20,6 +22,10 @@ _LABELS = {
 }
 
 
+class _NamedKey(NamedTuple):
+    value: str
+
+
 @lru_cache(maxsize=1024)
 def canonical(key: str) -> str:
     """One spelling for each key: a printable key is its character, so `?` and `J`."""
@@ -32,6 +38,13 @@ def canonical(key: str) -> str:
     if modifiers == ["shift"] and len(base) == 1:
         return base.upper()
     return "+".join([*sorted(modifiers), base])
+
+
+def restore_alt_digits() -> None:
+    """Textual reads Alt+1 as `¡`, which a Mac's keyboard would have typed, and so on."""
+    sequences = cast(dict[str, object], ANSI_SEQUENCES_KEYS)
+    for digit in "1234567890":
+        sequences[f"\x1b{digit}"] = (_NamedKey(f"alt+{digit}"),)
 
 
 def key_label(key: str) -> str:

@@ -42,6 +42,9 @@ def _import_the_rest() -> None:
 
 def _begin(frame: Frame, launch: Launch) -> None:
     frame.ready.set()
+    frame.branch.refresh()
+    if frame.session.state.root.outcome == "suspended" and not frame.session.busy:
+        frame.say("The last turn was cut off. /retry carries on with it.")
     for warning in frame.session.warnings:
         frame.say(warning, "warning")
     if launch.prompt or launch.draft:

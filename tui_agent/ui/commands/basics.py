@@ -1,11 +1,15 @@
-"""The mode, help, and leaving."""
+"""The mode, stopping and carrying on, and leaving."""
+
 
 from tui_agent.domain.access import Mode
-from tui_agent.domain.commands.session import SetMode
+from tui_agent.domain.commands.session import ResumeWork, SetMode
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import counted
 from tui_agent.ui.actions import action
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.screens.picker import Row
 
+# Bypass is left out, so that nobody gets there by one key press too many.
 _NEXT_MODE: dict[Mode, Mode] = {"default": "accept-edits", "accept-edits": "plan"}
 
 
@@ -17,11 +21,40 @@ async def show_help(frame: Frame) -> None:
         frame.dispatcher.run(chosen)
 
 
-@action("app.next_mode", "Change the permission mode", "shift+tab")
+@action("app.next_mode", "Go to the next permission mode", "shift+tab")
 async def next_mode(frame: Frame) -> None:
-    await frame.session.send(SetMode(_NEXT_MODE.get(frame.session.state.mode, "default")))
+    async with frame.in_order:
+        await frame.session.send(SetMode(_NEXT_MODE.get(frame.session.state.mode, "default")))
 
 
-@action("app.exit", "Quit", "ctrl+q", "ctrl+c")
+@action("app.retry", "Carry on with a turn that failed or was cut off")
+async def retry(frame: Frame) -> None:
+    if frame.session.state.root.outcome in (None, "done") and not frame.session.state.root.queue:
+        raise Refusal("The last turn finished, so there is nothing to carry on with.")
+    await frame.session.send(ResumeWork())
+
+
+@action("app.cancel", "Interrupt the agent, or clear the prompt; twice quits", "ctrl+c")
+async def cancel(frame: Frame) -> None:
+    if frame.dispatcher.repeated:
+        frame.app.exit()
+        return
+    prompt = frame.desk.prompt
+    if selected := frame.desk.get_selected_text():
+        frame.desk.clear_selection()
+        frame.dispatcher.forget()
+        frame.copy(selected)
+        return
+    if frame.session.state.agents[frame.watched].busy:
+        await prompt.interrupt()
+    elif frame.desk.place == "prompt":
+        prompt.discard()
+    sessions = frame.runtime.open_sessions.values()
+    working = sum(agent.busy for each in sessions for agent in each.state.agents.values())
+    pausing = f", which pauses {counted(working, 'agent')}" if working else ""
+    frame.say(f"Press {frame.keymap.label('app.cancel')} again to quit{pausing}.")
+
+
+@action("app.exit", "Quit", "ctrl+q")
 def leave(frame: Frame) -> None:
     frame.app.exit()

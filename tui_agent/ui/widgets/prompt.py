@@ -39,6 +39,9 @@ class PromptBox(Horizontal):
     def add(self, text: str) -> None:
         self.editor.set(f"{self.text} {text}" if self.text else text)
 
+    def discard(self) -> None:
+        self.editor.set("")
+
     def session_changed(self) -> None:
         self.draw()
 

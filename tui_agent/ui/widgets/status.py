@@ -55,7 +55,6 @@ class StatusLine(Widget):
         agent, usage = state.agents[frame.watched], state.usage
         model = agent.spec.role.model or state.model
         full = agent.context_tokens / frame.runtime.host.models.context_window(model)
-        cached = usage.cache_read / usage.prompt if usage.prompt else 0
         context_style = "$warning" if full > _CONTEXT_WARNING else "$muted"
         return [
             banner,
@@ -63,6 +62,7 @@ class StatusLine(Widget):
             *((3, badge, "$muted") for badge in frame.session.badges.values()),
             (2, model.partition("/")[2] or "no model", "$muted"),
             (2, f"context {full:.0%}" if agent.context_tokens else "", context_style),
-            (5, f"cache {cached:.0%}" if cached else "", "$muted"),
+            (5, f"cache {usage.cache_rate:.0%}" if usage.cache_read else "", "$muted"),
             (1, f"${usage.cost:.2f}" if usage.cost else "", "$muted"),
+            (4, frame.branch.label, "$muted"),
         ]

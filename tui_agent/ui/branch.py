@@ -1,0 +1,44 @@
+"""The checkout's branch, for the status line. It is read after work, never on a timer."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import Event
+from tui_agent.domain.events.agent import TurnEnded
+from tui_agent.domain.events.plan import TaskChanged
+
+if TYPE_CHECKING:
+    from tui_agent.ui.frame import Frame
+
+
+class Branch:
+    """`label` ends in a star when there are uncommitted changes."""
+
+    def __init__(self, frame: "Frame") -> None:
+        self._frame = frame
+        self._reading = self._stale = False
+        self.label = ""
+
+    def notice(self, event: Event) -> None:
+        landed = isinstance(event, TaskChanged) and event.task.status in ("merged", "approved")
+        if landed or (isinstance(event, TurnEnded) and event.agent_id == self._frame.watched):
+            self.refresh()
+
+    def refresh(self) -> None:
+        self._stale = True
+        if not self._reading:
+            self._reading = True
+            self._frame.spawn(self._read())
+
+    async def _read(self) -> None:
+        repository = self._frame.runtime.host.repository
+        with suppress(Refusal):  # The label is a nicety; whatever needs git will say what is wrong.
+            while self._stale and (repository.root / ".git").exists():
+                self._stale = False
+                status = await repository.git("status", "--porcelain=v2", "--branch", "-z")
+                head = "# branch.head "
+                name = next(each for each in status.fields if each.startswith(head))
+                dirty = any(not each.startswith("#") for each in status.fields)
+                self.label = name.removeprefix(head) + "*" * dirty
+        self._reading = False
