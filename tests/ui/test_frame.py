@@ -1,22 +1,99 @@
-from tests.support.ui import running
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.script import Say
+from tests.support.ui import NARROW, running
+from tui_agent.domain.errors import ConfigError
+from tui_agent.ui.actions import ACTIONS, PANES, action
 
 
-async def test_asks_and_uses_dialogs(repo, model):
-    model.reply("Hello.")
-    async with running((120, 14)) as ui:
-        await ui.sees("Ask anything", "Plan", "Transcript", "Review", "Inbox", "Blackboard")
-        await ui.submit("Hi [/there]")
-        await ui.idle()
-        assert model.requests[0].user_text.endswith("Hi [/there]")
+async def test_keys_lead_through_the_panes_at_both_widths(repo, model):
+    async with running(banner="demo") as ui:
+        await ui.sees("Ask anything", "demo · default", "main", *map(str.title, PANES))
+        visited = []
+        for _ in range(6):
+            await ui.press("tab")
+            visited.append(ui.place)
+        assert visited == [*PANES, "prompt"]
 
-        await ui.submit("/mode")
-        await ui.sees("accept-edits")
-        await ui.submit("pla")
-        await ui.sees("The permission mode is plan.")
-
-        answer = ui.frame.spawn(ui.frame.ask("Why?"))
-        await ui.sees("Why?")
-        await ui.submit("Because")
-        await answer
         await ui.press("f4")
-        assert ui.place == "review"
+        assert ui.frame.desk.slots["review"].region.width == 160
+        await ui.resize(*NARROW)
+        for key, name in zip("1345", ("plan", "review", "inbox", "blackboard"), strict=True):
+            await ui.press(key)
+            assert ui.frame.desk.slots[name].region.width == 80
+            assert "Plan │ Transcript │ Review │ Inbox │ Blackboard" in ui.text
+        await ui.pilot.click(offset=(4, 0))
+        assert ui.place == "plan"
+
+        await ui.type("2typed at once")
+        assert ui.draft == "typed at once"
+
+
+async def test_modes_change_by_key_and_by_command(repo, model):
+    async with running(NARROW) as ui:
+        await ui.press("shift+tab", "shift+tab")
+        await ui.sees(" plan · ")
+        await ui.submit("/mode")
+        await ui.sees("bypass")
+        await ui.submit("byp")
+        await ui.sees("The permission mode is bypass.", " bypass · ")
+
+
+async def test_escape_interrupts_and_returns_what_was_queued(repo, model):
+    held = Say("Thinking aloud", hold_after=2)
+    model.reply(held)
+    async with running(NARROW, prompt="Begin") as ui:
+        await ui.sees("esc interrupt")
+        await ui.until(lambda: model.requests)
+        await ui.submit("And this")
+        await ui.until(lambda: ui.session.state.root.queue)
+        await ui.press("escape")
+        await ui.idle()
+        held.release.set()
+        assert ui.session.state.root.outcome == "interrupted"
+        assert ui.draft == "And this"
+
+        await ui.press("ctrl+c")
+        await ui.sees("again to quit")
+        assert ui.draft == ""
+        await ui.press("ctrl+c")
+        assert ui.app.return_code == 0
+
+
+async def test_a_failure_is_named_and_keeps_what_was_typed(repo, model, configure, caplog):
+    configure("colour = 'red'")
+    async with running(model="nowhere/model") as ui:
+        await ui.sees("unknown setting")
+        await ui.submit("Keep [/this]")
+        await ui.sees("There is no provider 'nowhere'")
+        assert ui.draft == "Keep [/this]"
+
+        await ui.press("ctrl+u")
+        await ui.submit("/modle")
+        await ui.sees("Did you mean /mode")
+        assert ui.draft == "/modle"
+
+        action("app.broken", "Fail", "f9")(lambda frame: {}["[/x]\x1b[2J"])
+        await ui.press("f9")
+        del ACTIONS["app.broken"]
+        await ui.sees("That failed unexpectedly: KeyError('[/x]")
+        caplog.clear()
+
+
+async def test_a_runtime_that_cannot_open_ends_the_interface_with_the_cause(repo, configure):
+    configure("model = ")
+    with pytest.raises(ConfigError, match="not valid TOML"):
+        async with running():
+            pass
+
+
+def test_the_first_frame_needs_neither_the_runtime_nor_the_panes():
+    program = "import sys, tui_agent.cli.interactive, tui_agent.ui.app; print(*sys.modules)"
+    checkout = Path(__file__).parents[2]
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=checkout, text=True)
+    late = {"tui_agent.runtime.runtime", "tui_agent.ui.panes", "aiosqlite", "anthropic", "openai"}
+    assert not late & set(loaded.split())

@@ -1,6 +1,5 @@
 """The mode, stopping and carrying on, and leaving."""
 
-
 from tui_agent.domain.access import Mode
 from tui_agent.domain.commands.session import ResumeWork, SetMode
 from tui_agent.domain.errors import Refusal
