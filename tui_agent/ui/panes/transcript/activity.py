@@ -1,0 +1,110 @@
+"""What stands below the last block: what the agent is doing, and the input that waits for it."""
+
+import math
+from typing import NamedTuple
+
+from rich.segment import Segment
+
+from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.state import SessionState
+from tui_agent.domain.tasks import CLOSED, WORKING
+from tui_agent.domain.text import counted, one_line
+from tui_agent.ui.panes.transcript.blocks import Block, Look
+from tui_agent.ui.panes.transcript.timeline import Timeline
+from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span
+
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+SPINNER_SECONDS = 0.125
+
+
+class Doing(NamedTuple):
+    glyph: str = ""
+    words: str = ""
+    detail: str = ""
+    urgent: bool = False
+
+
+class Activity(Block):
+    selectable = False
+
+    def __init__(self) -> None:
+        super().__init__("")
+        self.moving = False  # Time alone will change it.
+        self._doing = Doing()
+        self._queued: list[tuple[str, str]] = []
+
+    @property
+    def empty(self) -> bool:
+        return not (self._doing.words or self._queued)
+
+    def update(
+        self, state: SessionState, agent: AgentState, timeline: Timeline, now: float | None
+    ) -> None:
+        """`now` is None when animation is off."""
+        doing = _doing(state, agent, timeline, now)
+        queued = [
+            (each.message.text, "after this turn" if each.delivery == "follow_up" else "queued")
+            for each in agent.queue.values()
+            if each.message.source == "user" and each.delivery != "note"
+        ]
+        self.moving = bool(doing.glyph) and doing.glyph in SPINNER
+        if (doing, queued) != (self._doing, self._queued):
+            self._doing, self._queued = doing, queued
+            self.version += 1
+
+    def render(self, look: Look) -> list[Line]:
+        palette, doing = look.palette, self._doing
+        lines: list[Line] = []
+        if doing.words:
+            style = palette.warning if doing.urgent else palette.muted
+            lines = render_text(doing.words, look.width - 2, style)
+            if doing.detail:
+                lines += render_text(doing.detail, look.width - 2, palette.muted)
+            lines = hang(
+                lines, Segment(f"{doing.glyph} ", style if doing.urgent else palette.primary)
+            )
+        for text, label in self._queued:
+            words = shorten([span(one_line(text, look.width))], look.width - len(label) - 4)
+            lines.append(
+                [Segment("› ", palette.muted), *words, Segment(f"  {label}", palette.muted)]
+            )
+        return lines
+
+
+def _doing(state: SessionState, agent: AgentState, timeline: Timeline, now: float | None) -> Doing:
+    if any(item.blocking and item.agent_id == agent.spec.id for item in state.inbox.values()):
+        return Doing("?", "Waiting for your answer", urgent=True)
+    if agent.turn_started_at is None:
+        return Doing("◌", _awaited_children(state) if agent.spec.kind == "root" else "")
+    glyph = "◐" if now is None else SPINNER[int(now / SPINNER_SECONDS) % len(SPINNER)]
+    if retry := timeline.retry:
+        left = 0 if now is None else math.ceil(retry.until - now)
+        words = f"Trying again in {_duration(left)}" if left > 0 else "Trying again"
+        return Doing(glyph, words, one_line(retry.reason, 400), urgent=True)
+    seconds = 0 if now is None else int(now - agent.turn_started_at)
+    words = _work(state, agent, timeline)
+    return Doing(glyph, f"{words} · {_duration(seconds)}" if seconds > 0 else words)
+
+
+def _work(state: SessionState, agent: AgentState, timeline: Timeline) -> str:
+    if timeline.draft.calling:
+        return f"Preparing {timeline.draft.calling}"
+    if timeline.draft.thinking:
+        return "Thinking"
+    if agent.open_calls:
+        agents = state.agents.values()
+        called = [each.busy for each in agents if each.spec.parent_call_id in agent.open_calls]
+        if any(called):
+            return f"Waiting for {sum(called)} of {counted(len(called), 'sub-agent')}"
+    return "Working"
+
+
+def _awaited_children(state: SessionState) -> str:
+    tasks = state.plan.tasks if state.plan else []
+    working = sum(task.status in WORKING for task in tasks)
+    sent = sum(task.status != "pending" and task.status not in CLOSED for task in tasks)
+    return f"Waiting for {working} of {counted(sent, 'child', 'children')}" if working else ""
+
+
+def _duration(seconds: int) -> str:
+    return f"{seconds} s" if seconds < 60 else f"{seconds // 60}:{seconds % 60:02}"

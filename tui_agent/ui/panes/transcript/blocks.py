@@ -1,0 +1,160 @@
+"""The pieces that a transcript is made of. Each draws itself, and only when it comes into view."""
+
+from typing import ClassVar, Literal, NamedTuple
+
+from rich.segment import Segment
+from rich.style import Style
+
+from tui_agent.domain.messages import UserMessage
+from tui_agent.domain.text import counted, one_line
+from tui_agent.ui.rendering.lines import Line, fill, hang, render_text, shorten, span, text_of
+from tui_agent.ui.rendering.markdown import render_markdown
+from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.rendering.passages import Passage
+
+Level = Literal["info", "warning", "error"]
+PROMPT_LINES = 12
+THINKING_LINES = 3
+
+
+class Look(NamedTuple):
+    width: int
+    palette: Palette
+    unfolded: bool = False
+
+
+class Block:
+    """`seq` is the record that it shows. Whatever changes its lines must raise `version`."""
+
+    selectable: ClassVar[bool] = True
+    foldable: ClassVar[bool] = False
+    compact: ClassVar[bool] = False  # Compact neighbours have no blank line between them.
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self.seq = 0
+        self.version = 0
+
+    @property
+    def source(self) -> str:
+        return self._source
+
+    def sits_against(self, previous: "Block") -> bool:
+        return self.compact and previous.compact
+
+    def render(self, look: Look) -> list[Line]:
+        raise NotImplementedError
+
+
+def more(hidden: int, palette: Palette, noun: str = "more line") -> Line:
+    return [Segment(f"… {counted(hidden, noun)}", palette.muted)]
+
+
+class PromptBlock(Block):
+    foldable = True
+
+    def __init__(self, message: UserMessage) -> None:
+        super().__init__(message.text)
+        self._media = message.media
+
+    def render(self, look: Look) -> list[Line]:
+        palette, parts = look.palette, self.source.strip("\n").split("\n")
+        hidden = 0 if look.unfolded or len(parts) <= PROMPT_LINES + 1 else len(parts) - PROMPT_LINES
+        lines = render_text("\n".join(parts[: len(parts) - hidden]), look.width - 2, palette.bold)
+        if hidden:
+            lines.append(more(hidden, palette))
+        lines += [
+            [span(f"▣ {each.name or each.media_type}", palette.muted)] for each in self._media
+        ]
+        marker = Segment("› ", palette.primary + palette.bold)
+        return [fill(line, look.width, palette.shade) for line in hang(lines, marker)]
+
+
+class Aside(Block):
+    """One muted line that unfolds to its Markdown: what the runtime said, or a summary."""
+
+    foldable = compact = True
+
+    def __init__(self, source: str, title: str = "") -> None:
+        super().__init__(source)
+        self._title = title
+
+    def render(self, look: Look) -> list[Line]:
+        muted = look.palette.muted
+        if not look.unfolded:
+            line = [span(f"▸ {self._title or one_line(self.source, look.width)}", muted)]
+            return [shorten(line, look.width)]
+        lines = render_markdown(self.source, look.width - 2, look.palette, muted)
+        title = render_text(self._title, look.width - 2, muted) if self._title else []
+        return hang([*title, *lines] or [[]], Segment("▾ ", muted))
+
+
+class ThinkingBlock(Block):
+    foldable = compact = True
+
+    def __init__(self, source: str = "", *, live: bool = False) -> None:
+        super().__init__(source)
+        self.live = live
+
+    def extend(self, text: str) -> None:
+        self._source += text
+        self.version += 1
+
+    def finish(self) -> None:
+        self.live = False
+        self.version += 1
+
+    def render(self, look: Look) -> list[Line]:
+        muted, width = look.palette.muted, look.width - 2
+        style, text = muted + Style(italic=True), self.source.strip()
+        heading = [Segment("▾ Thinking" if look.unfolded else "▸ Thinking", muted)]
+        if look.unfolded:
+            body = render_text(text, width, style)
+        elif self.live:
+            # The start moves in steps, so that lines are not broken anew with every word.
+            tail = text[max(0, len(text) // 1000 - 1) * 1000 :]
+            body = [line for line in render_text(tail, width, style) if text_of(line)]
+            body = body[-THINKING_LINES:]
+        else:
+            gist = span(f"  {one_line(text.replace('**', ''), width)}", style)
+            return [shorten([*heading, gist], look.width)]
+        return [heading, *hang(body, Segment("  "))]
+
+
+class PassageBlock(Block):
+    """A part of a reply. `siblings` are all the parts of that reply, this one included."""
+
+    def __init__(self, passage: Passage, siblings: list["PassageBlock"]) -> None:
+        super().__init__("")
+        self.passage = passage
+        self.siblings = siblings
+        siblings.append(self)
+
+    @property
+    def source(self) -> str:
+        return self.passage.text
+
+    def sits_against(self, previous: Block) -> bool:
+        return self.passage.joined
+
+    def render(self, look: Look) -> list[Line]:
+        text, opener, _ = self.passage
+        return render_markdown(f"{opener}\n{text}", look.width, look.palette)
+
+
+class NoticeBlock(Block):
+    def __init__(self, text: str, level: Level = "info", detail: str = "") -> None:
+        super().__init__(f"{text}\n{detail}" if detail else text)
+        self._text, self._level, self._detail = text, level, detail
+
+    def render(self, look: Look) -> list[Line]:
+        palette, width = look.palette, look.width - 2
+        glyph, style = {
+            "info": ("· ", palette.muted),
+            "warning": ("! ", palette.warning),
+            "error": ("✗ ", palette.error),
+        }[self._level]
+        lines = render_text(self._text, width, style)
+        if self._detail:
+            lines += render_text(self._detail, width)
+        return hang(lines, Segment(glyph, style))

@@ -1,0 +1,116 @@
+"""One agent's records and signals, as a list of blocks."""
+
+from collections.abc import Iterable
+from functools import singledispatch
+
+from tui_agent.domain.events import Event, Record
+from tui_agent.domain.events.agent import (
+    InputTaken,
+    ReplyReceived,
+    ToolFinished,
+    ToolStarted,
+    TurnEnded,
+)
+from tui_agent.domain.messages import Text, Thinking
+from tui_agent.domain.signals import Delta, Retrying, Signal, ToolOutput
+from tui_agent.ui.panes.transcript.blocks import (
+    Aside,
+    Block,
+    Level,
+    NoticeBlock,
+    PromptBlock,
+    ThinkingBlock,
+)
+from tui_agent.ui.panes.transcript.reply import Draft, passages_of
+from tui_agent.ui.panes.transcript.tool_card import ToolCard
+
+_ENDINGS: dict[str, tuple[str, Level]] = {
+    "interrupted": ("Interrupted", "warning"),
+    "suspended": ("Stopped when the program closed", "warning"),
+    "limit": ("Stopped at a limit", "warning"),
+    "failed": ("The turn failed", "error"),
+}
+
+
+@singledispatch
+def blocks_of(event: Event) -> Iterable[Block]:
+    """What an event adds to the transcript. Register a function to show a new kind."""
+    return ()
+
+
+@blocks_of.register
+def _input(event: InputTaken) -> Iterable[Block]:
+    message = event.message
+    yield PromptBlock(message) if message.source == "user" else Aside(message.text)
+
+
+@blocks_of.register
+def _reply(event: ReplyReceived) -> Iterable[Block]:
+    for part in event.message.parts:
+        if isinstance(part, Text):
+            yield from passages_of(part.text)
+        elif not isinstance(part, Thinking):
+            yield ToolCard(part)
+        elif part.text.strip():
+            yield ThinkingBlock(part.text)
+
+
+@blocks_of.register
+def _ending(event: TurnEnded) -> Iterable[Block]:
+    if event.outcome in _ENDINGS:
+        yield NoticeBlock(*_ENDINGS[event.outcome], event.detail)
+
+
+class Timeline:
+    """It grows at both ends: live records follow, and stored pages are put in front."""
+
+    def __init__(self, first_live_seq: int) -> None:
+        self.unread_before: int | None = first_live_seq  # None once the log is all read.
+        self.draft = Draft()
+        self.retry: Retrying | None = None
+        self._blocks: list[Block] = []
+        self._open_cards: dict[str, ToolCard] = {}
+        self._unplaced: list[Record] = []  # They concern blocks that are not read yet.
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self._blocks + self.draft.blocks()
+
+    def apply(self, record: Record) -> None:
+        if isinstance(record.event, ReplyReceived | TurnEnded):
+            self.draft, self.retry = Draft(), None
+        for block in blocks_of(record.event):
+            block.seq = record.seq
+            self._blocks.append(block)
+            if isinstance(block, ToolCard):
+                self._open_cards[block.call.id] = block
+        self._amend(record)
+
+    def hear(self, signal: Signal) -> None:
+        match signal:
+            case Delta():
+                self.retry = None
+                self.draft.add(signal.kind, signal.text)
+            case Retrying():
+                self.draft, self.retry = Draft(), signal
+            case ToolOutput() if signal.call_id in self._open_cards:
+                self._open_cards[signal.call_id].add_output(signal.text)
+
+    def prepend(self, records: list[Record], *, last_page: bool) -> None:
+        earlier = Timeline(0)
+        for record in [*records, *self._unplaced]:
+            earlier.apply(record)
+        self._blocks[:0] = earlier._blocks
+        self._open_cards = earlier._open_cards | self._open_cards
+        self._unplaced = [] if last_page else earlier._unplaced
+        self.unread_before = None if last_page else records[0].seq
+
+    def _amend(self, record: Record) -> None:
+        """Change the earlier block that a record is about."""
+        match event := record.event:
+            case ToolStarted() if event.call_id in self._open_cards:
+                self._open_cards[event.call_id].start()
+            case ToolFinished() if event.result.call_id in self._open_cards:
+                self._open_cards.pop(event.result.call_id).finish(event.result, record.seq)
+            case ToolStarted() | ToolFinished():
+                self._unplaced.append(record)

@@ -1,0 +1,137 @@
+"""A tool call: one line, with its live output, its diff or its failure beneath."""
+
+import json
+
+from rich.segment import Segment
+from rich.style import Style
+
+from tui_agent.domain.messages import ToolCall, ToolResult
+from tui_agent.domain.text import one_line
+from tui_agent.ui.panes.transcript.blocks import Block, Look, more
+from tui_agent.ui.rendering.diff import render_diff
+from tui_agent.ui.rendering.lines import Line, clean, hang, shorten, span, width_of, wrap
+from tui_agent.ui.rendering.markdown import render_code
+from tui_agent.ui.rendering.palette import Palette
+
+OUTPUT_LINES = 4
+DIFF_LINES = 16
+LIVE_CHARACTERS = 20_000
+_NAME_WIDTH = 10
+_FILE_TOOLS = ("read_file", "write_file", "edit_file")
+_STOPPED = {
+    "denied": "denied",
+    "unanswered": "not answered",
+    "interrupted": "interrupted",
+    "unknown": "outcome unknown",
+}
+
+
+class ToolCard(Block):
+    foldable = compact = True
+
+    def __init__(self, call: ToolCall) -> None:
+        super().__init__("")
+        self.call = call
+        self.result: ToolResult | None = None
+        self.result_seq = 0
+        self._started = False
+        self._output = ""
+
+    def start(self) -> None:
+        self._started = True
+        self.version += 1
+
+    def add_output(self, text: str) -> None:
+        self._output = (self._output + text)[-LIVE_CHARACTERS:]
+        self.version += 1
+
+    def finish(self, result: ToolResult, seq: int) -> None:
+        self.result, self.result_seq, self._output = result, seq, ""
+        self.version += 1
+
+    @property
+    def command(self) -> str:
+        return str(self.call.input.get("command", ""))
+
+    @property
+    def path(self) -> str:
+        """The file that the call read or changed."""
+        arguments = self.call.input if self.call.name in _FILE_TOOLS else {}
+        return str(arguments.get("path") or arguments.get("file_path") or "")
+
+    @property
+    def outcome(self) -> str:
+        return (self.result.diff or self.result.text) if self.result else self._output
+
+    @property
+    def source(self) -> str:
+        return f"{self.call.name} {self.command or self.call.subject}\n{self.outcome}"
+
+    def render(self, look: Look) -> list[Line]:
+        inner = look._replace(width=look.width - 4)
+        body = self._everything(inner) if look.unfolded else self._glimpse(inner)
+        bar = Segment("  │ ", look.palette.faint)
+        return [self._heading(look), *hang(body, bar, bar)]
+
+    def _heading(self, look: Look) -> Line:
+        palette = look.palette
+        glyph, style, words = self._state(palette)
+        verdict = shorten([span(words, style if glyph in "✗⊘" else palette.muted)], look.width // 3)
+        name = span(f"{self.call.name:<{_NAME_WIDTH}} ", palette.bold)
+        room = look.width - width_of(verdict)
+        subject = one_line(self.command, look.width) or self.call.subject
+        left = shorten([Segment(f"{glyph} ", style), name, span(subject)], room - 2)
+        return [*left, Segment(" " * (room - width_of(left))), *verdict]
+
+    def _state(self, palette: Palette) -> tuple[str, Style, str]:
+        result = self.result
+        if result is None:
+            return ("◐", palette.primary, "running") if self._started else ("○", palette.muted, "")
+        if result.status == "ok":
+            return "●", palette.success, f"✓ {result.summary}" if self.command else result.summary
+        if result.status == "error":
+            repeats_text = result.summary == one_line(result.text)
+            return "✗", palette.error, "failed" if repeats_text else result.summary or "failed"
+        return "⊘", palette.warning, _STOPPED.get(result.status, result.status)
+
+    def _glimpse(self, look: Look) -> list[Line]:
+        """What is worth seeing without asking: a change, a failure, or a command's last words."""
+        result = self.result
+        if result and result.diff:
+            parts = result.diff.split("\n")
+            shown = DIFF_LINES + 3 if len(parts) > DIFF_LINES + 5 else len(parts)
+            lines = self._diff("\n".join(parts[:shown]), look)
+            return [*lines, more(len(parts) - shown, look.palette)] if parts[shown:] else lines
+        if result and result.status != "error" and not (self.command and result.status == "ok"):
+            return []
+        text = self.outcome.removesuffix(f"[{result.summary}]") if result else self.outcome
+        if text.strip() in ("", "(no output)"):
+            return []
+        parts = text.rstrip().split("\n")
+        tail = _output(parts[-OUTPUT_LINES:], look, whole=not self.command and bool(result))
+        if len(parts) > OUTPUT_LINES and result:
+            return [more(len(parts) - OUTPUT_LINES, look.palette, "earlier line"), *tail]
+        return tail
+
+    def _everything(self, look: Look) -> list[Line]:
+        if self.result and self.result.diff:
+            return self._diff(self.result.diff, look)
+        lines: list[Line] = []
+        if self.command:
+            lines = render_code(self.command, look.width, look.palette, "bash")
+        elif list(self.call.input.values()) not in ([], [self.call.subject]):
+            arguments = json.dumps(self.call.input, indent=2, ensure_ascii=False)
+            lines = render_code(arguments, look.width, look.palette, "json")
+        return lines + _output(self.outcome.rstrip().split("\n"), look) if self.outcome else lines
+
+    def _diff(self, diff: str, look: Look) -> list[Line]:
+        return render_diff(diff, look.width, look.palette, names=not self.path)
+
+
+def _output(parts: list[str], look: Look, *, whole: bool = True) -> list[Line]:
+    # A progress bar redraws its line after a carriage return.
+    texts = (clean(part.rstrip("\r").rpartition("\r")[2]) for part in parts)
+    lines = [[Segment(text, look.palette.muted)] for text in texts]
+    if whole:
+        return [row for line in lines for row in wrap(line, look.width)]
+    return [shorten(line, look.width) for line in lines]

@@ -1,0 +1,130 @@
+"""The part of a transcript that is in view.
+
+The position is a block and a line in it, never a count of lines from the start. So blocks out of
+view need no layout, and nothing that happens to them moves the text that is being read.
+"""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from textual.cache import LRUCache
+
+from tui_agent.ui.panes.transcript.blocks import Block, Look
+from tui_agent.ui.rendering.lines import Line
+
+_GAP: Line = []
+
+
+class Place(NamedTuple):
+    block: int
+    line: int = 0
+
+
+class Row(NamedTuple):
+    place: Place
+    line: Line
+
+    @property
+    def is_gap(self) -> bool:
+        return self.line is _GAP
+
+
+class Window:
+    def __init__(self, look: Look, height: int = 1) -> None:
+        self.look = look
+        self.height = height
+        self.blocks: list[Block] = []
+        self.top: Place | None = None  # None follows the end.
+        self.cursor: int | None = None
+        self._flipped: set[Block] = set()  # Folded the other way from the rest.
+        self._cache: LRUCache[Block, tuple[int, Look, list[Line]]] = LRUCache(400)
+
+    def show(self, blocks: list[Block]) -> None:
+        """Take the new list. A block that was replaced leaves its place to its successor."""
+
+        def moved(index: int) -> int:
+            if index < len(blocks) and blocks[index] is self.blocks[index]:
+                return index
+            with suppress(ValueError):
+                return blocks.index(self.blocks[index])
+            return min(index, len(blocks) - 1)
+
+        self.top = self.top._replace(block=moved(self.top.block)) if self.top and blocks else None
+        self.cursor = moved(self.cursor) if self.cursor is not None and blocks else None
+        self.blocks = blocks
+        if self.cursor is not None and not blocks[self.cursor].selectable:
+            self.cursor = None
+
+    def lines(self, index: int) -> list[Line]:
+        block = self.blocks[index]
+        look = self.look._replace(unfolded=self.is_unfolded(block))
+        cached = self._cache.get(block)
+        if cached is None or cached[:2] != (block.version, look):
+            self._cache.discard(block)
+            cached = self._cache[block] = (block.version, look, block.render(look))
+        lines = cached[2]
+        spaced = index and lines and not block.sits_against(self.blocks[index - 1])
+        return [_GAP, *lines] if spaced else lines
+
+    def rows(self) -> list[Row]:
+        rows = self._rows_from(self._start())
+        if self.top and len(rows) < self.height:  # Folding or resizing has left room.
+            self.top = self._end()
+            return self._rows_from(self.top)
+        return rows
+
+    def reaches_end(self, rows: list[Row]) -> bool:
+        if self.top is None or not rows:
+            return True
+        last = len(self.blocks) - 1
+        return len(rows) < self.height or rows[-1].place >= (last, len(self.lines(last)) - 1)
+
+    def hold(self) -> None:
+        self.top = self._start() if self.blocks else None
+
+    def follow(self) -> None:
+        self.top = self.cursor = None
+
+    def scroll(self, count: int) -> None:
+        if self.blocks:
+            self.top = self._offset(self._start(), count)
+            if self.reaches_end(self.rows()):
+                self.top = None
+
+    def jump(self, direction: int) -> None:
+        """To the start or the end."""
+        self.follow()
+        if direction < 0 and self.blocks:
+            self.top = Place(0)
+
+    def is_unfolded(self, block: Block) -> bool:
+        return block.foldable and self.look.unfolded != (block in self._flipped)
+
+    def _start(self) -> Place:
+        if self.top is None:
+            return self._end()
+        last_line = max(0, len(self.lines(self.top.block)) - 1)
+        return self.top._replace(line=min(self.top.line, last_line))
+
+    def _end(self) -> Place:
+        return self._offset(Place(len(self.blocks)), -self.height)
+
+    def _offset(self, place: Place, count: int) -> Place:
+        index, line = place.block, place.line + count
+        while line < 0 and index > 0:
+            index -= 1
+            line += len(self.lines(index))
+        while index < len(self.blocks) - 1 and line >= len(self.lines(index)):
+            line -= len(self.lines(index))
+            index += 1
+        return Place(index, max(line, 0))
+
+    def _rows_from(self, start: Place) -> list[Row]:
+        rows: list[Row] = []
+        for index in range(start.block, len(self.blocks)):
+            first = start.line if index == start.block else 0
+            lines = self.lines(index)[first : first + self.height - len(rows)]
+            rows += [Row(Place(index, number), line) for number, line in enumerate(lines, first)]
+            if len(rows) >= self.height:
+                break
+        return rows
