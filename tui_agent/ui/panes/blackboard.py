@@ -1,7 +1,116 @@
-"""The Blackboard pane."""
+"""The Blackboard pane: what the agents and the user tell each other, in threads."""
 
-from tui_agent.ui.pane import Pane
+from collections.abc import Iterator, Sequence
+
+from rich.segment import Segment
+from textual.app import ComposeResult
+
+from tui_agent.domain.board import USER, Post
+from tui_agent.domain.commands.plan import MarkBoardRead
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.plan import PostAdded
+from tui_agent.domain.signals import Signal
+from tui_agent.domain.text import one_line
+from tui_agent.ui.frame import Frame
+from tui_agent.ui.panes.listing import ListPane
+from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span
+from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.widgets.rows import Row, spread
+
+_COLOURS = {"risk": "warning", "blocker": "error", "help": "accent", "decision": "success"}
+_GLIMPSE_LINES = 2
 
 
-class BlackboardPane(Pane):
-    empty_text = "Agents share findings here."
+def threads(posts: Sequence[Post]) -> list[list[Post]]:
+    """Each opening post with all that answers it. The thread last written to comes last."""
+    opening_of: dict[int | None, int] = {}
+    by_opening: dict[int, list[Post]] = {}
+    for post in posts:
+        opening = opening_of[post.id] = opening_of.get(post.reply_to, post.id)
+        by_opening[opening] = [*by_opening.pop(opening, []), post]
+    return list(by_opening.values())
+
+
+class BlackboardPane(ListPane):
+    empty_text = "Agents post findings and questions here."
+
+    def __init__(self, frame: Frame) -> None:
+        super().__init__(frame)
+        self._new: set[int] = set()  # These keep their mark until the user leaves the pane.
+
+    def compose(self) -> ComposeResult:
+        yield self.list
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.session.state.board.posts
+
+    @property
+    def count(self) -> int:
+        return len(self.session.state.board.unread(USER))
+
+    def draw_page(self) -> None:
+        self.changed()
+
+    def cursor_moved(self) -> None:
+        self.changed()
+
+    def rows(self, width: int, palette: Palette) -> Iterator[Row]:
+        board = self.session.state.board
+        new = self._new | {post.id for post in board.unread(USER)}
+        shown = [thread for thread in threads(board.posts) if any(map(self._passes, thread))]
+        for thread in shown:
+            if thread is not shown[0]:
+                yield Row([[]])
+            for post in thread:
+                indent = 0 if post is thread[0] else 2
+                lines = self._lines(post, post.id in new, width - indent, palette)
+                yield Row(hang(lines, Segment("╰ "[:indent], palette.muted)), str(post.id))
+
+    def receive(self, update: Record | Signal) -> None:
+        if isinstance(update, Record) and isinstance(update.event, PostAdded):
+            self.outdate()
+            if self.is_entered:
+                self._read()
+
+    def redraw(self) -> None:
+        """Unless the user is reading, follow the latest post."""
+        super().redraw()
+        if not self.is_entered:
+            self.list.select(str(len(self.session.state.board.posts)))
+
+    def entered(self) -> None:
+        unread = self._read()
+        super().entered()
+        self.list.select(str(unread[0].id) if unread else self.list.selected)
+
+    def left(self) -> None:
+        self._new.clear()
+        super().left()
+
+    def _read(self) -> list[Post]:
+        if unread := self.session.state.board.unread(USER):
+            self._new |= {post.id for post in unread}
+            self.frame.spawn(self.send(MarkBoardRead()))
+        return unread
+
+    def _passes(self, post: Post) -> bool:
+        return self.passes(post.kind, post.message, *(f"@{n}" for n in (post.author, *post.to)))
+
+    def _lines(self, post: Post, new: bool, width: int, palette: Palette) -> list[Line]:
+        head = [
+            Segment(f"{post.kind} ", getattr(palette, _COLOURS.get(post.kind, "muted"))),
+            span("you" if post.author == USER else post.author, palette.bold),
+        ]
+        if post.to:
+            head.append(span(f" → {' '.join(f'@{name}' for name in post.to)}", palette.muted))
+        heading = spread(head, [Segment("●", palette.warning)] if new else [], width)
+        if self.is_entered:
+            attached = [render_text(f"+ {path}", width, palette.muted) for path in post.attachments]
+            body = [render_text(post.message, width), *attached]
+            return [heading, *(line for block in body for line in block)]
+        lines = render_text(one_line(post.message, width * (_GLIMPSE_LINES + 1)), width)
+        if len(lines) > _GLIMPSE_LINES:
+            last = shorten([*lines[_GLIMPSE_LINES - 1], *lines[_GLIMPSE_LINES]], width)
+            lines = [*lines[: _GLIMPSE_LINES - 1], last]
+        return [heading, *lines]

@@ -1,7 +1,230 @@
-"""The Inbox pane."""
+"""The Inbox pane. It knows no feature: each item is drawn and answered from its fields."""
 
-from tui_agent.ui.pane import Pane
+import time
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import get_args
+
+from rich.segment import Segment
+from textual.app import ComposeResult
+
+from tui_agent.domain.commands.session import AnswerItem
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.session import InboxItemClosed, InboxItemOpened
+from tui_agent.domain.inbox import Answer, Choice, InboxItem, ItemKind
+from tui_agent.domain.signals import Signal
+from tui_agent.domain.tasks import IN_REVIEW
+from tui_agent.domain.text import counted, one_line
+from tui_agent.ui.frame import Frame
+from tui_agent.ui.keymap import canonical
+from tui_agent.ui.pane import FAR
+from tui_agent.ui.panes.listing import ListPane, rule
+from tui_agent.ui.rendering.diff import render_diff
+from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span
+from tui_agent.ui.rendering.markdown import render_code, render_markdown
+from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.widgets.rows import Row, RowList
+
+_URGENCY: tuple[ItemKind, ...] = get_args(ItemKind)
+_LOOKS = {
+    "permission": ("?", "warning"),
+    "question": ("?", "primary"),
+    "budget": ("$", "warning"),
+    "conflict": ("✗", "warning"),
+    "failure": ("✗", "error"),
+    "report": ("◆", "accent"),
+}
+_SPARE_KEYS = "123456789abcdefhilmopqrstuvwz"
 
 
-class InboxPane(Pane):
+def keyed_choices(item: InboxItem) -> dict[str, Choice]:
+    """A choice that has no key of its own, or one that is taken, gets a spare one."""
+    own = {canonical(choice.key) for choice in item.choices if choice.key}
+    spare = (key for key in _SPARE_KEYS if key not in own)
+    keyed: dict[str, Choice] = {}
+    for choice in item.choices:
+        key = canonical(choice.key) if choice.key else ""
+        keyed[key if key and key not in keyed else next(spare, choice.id)] = choice
+    return keyed
+
+
+class InboxPane(ListPane):
+    DEFAULT_CSS = """
+    InboxPane.-entered > #list { height: auto; max-height: 30%; }
+    InboxPane > #choices { display: none; height: auto; max-height: 50%; }
+    InboxPane.-entered > #choices { display: block; }
+    """
+
     empty_text = "Requests and reports arrive here."
+
+    def __init__(self, frame: Frame) -> None:
+        super().__init__(frame)
+        self._choices = RowList(self._choice_rows, id="choices")
+        self._shown = ""
+        self._deaf_until = 0.0
+        self._ticked: set[str] = set()
+        self._answering: set[str] = set()
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield self._choices
+
+    @property
+    def item(self) -> InboxItem | None:
+        """The one that the user can see, and so the only one that a key may answer."""
+        return self.session.state.inbox.get(self._shown)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.session.state.inbox
+
+    @property
+    def count(self) -> int:
+        return len(self.session.state.inbox)
+
+    @property
+    def caption(self) -> str:
+        label = self.frame.keymap.label
+        if self.is_entered and (below := self.details.lines_below):
+            return f"{counted(below, 'more line')} · {label('pane.page_down')}"
+        if not self.is_entered and any(i.blocking for i in self.session.state.inbox.values()):
+            return f"{label('app.inbox')} to answer"
+        return super().caption
+
+    def rows(self, width: int, palette: Palette) -> Iterator[Row]:
+        items = self.session.state.inbox.values()
+        for item in sorted(items, key=lambda i: (not i.blocking, _URGENCY.index(i.kind))):
+            if not self.passes(item.kind, item.title, item.detail):
+                continue
+            glyph, colour = _LOOKS.get(item.kind, ("•", "muted"))
+            lines = [shorten([span(item.title)], width - 2)]
+            if item.blocking and item.syntax in ("bash", "text") and not self.is_entered:
+                gist = one_line(item.detail, width)
+                lines += [shorten([span(gist, palette.muted)], width - 2)] if gist else []
+            yield Row(hang(lines, Segment(f"{glyph} ", getattr(palette, colour))), item.id)
+
+    def page(self, width: int, palette: Palette) -> list[Line]:
+        if not (item := self.item):
+            return []
+        cut_short = len(item.title) > width - 2 or "\n" in item.title or not item.title.isascii()
+        title = render_text(item.title, width, palette.bold) if cut_short else []
+        reason = render_text(item.reason, width, palette.muted) if item.reason else []
+        detail = _detail(item.detail, item.syntax, width, palette)
+        return [rule(width, palette), *title, *reason, *detail]
+
+    def hints(self) -> list[tuple[str, str]]:
+        if not (item := self.item):
+            return []
+        enter = "send" if item.multiple else "review" if self._in_review(item) else ""
+        own = [(key, choice.label.partition(":")[0]) for key, choice in keyed_choices(item).items()]
+        opening = [(self.frame.keymap.label("pane.open"), enter)] if enter else []
+        return opening + (own if len(own) <= 3 else [])
+
+    def receive(self, update: Record | Signal) -> None:
+        if isinstance(update, Record) and isinstance(
+            update.event, InboxItemOpened | InboxItemClosed
+        ):
+            self.outdate()
+
+    def draw_page(self) -> None:
+        if self._shown != self.list.selected:
+            # It came under the cursor by itself, so a key now was meant for the one before.
+            self._turn_to(self.list.selected, deaf_seconds=self.frame.attention.guard_seconds)
+        super().draw_page()
+        self._choices.redraw()
+        self.call_after_refresh(self.changed)  # The caption depends on the page's new height.
+
+    def cursor_moved(self) -> None:
+        if self._shown != self.list.selected:
+            self._turn_to(self.list.selected, deaf_seconds=0)
+        self.draw_page()
+
+    def entered(self) -> None:
+        super().entered()
+        self.move(-FAR)
+        self._deaf_until = 0
+
+    def move(self, rows: int) -> None:
+        """Pages scroll what the item says, and so do the arrows when it is the only one."""
+        if 1 < abs(rows) < FAR:
+            self.details.move(max(self.details.size.height - 1, 1) * (1 if rows > 0 else -1))
+        elif len(self.list.keys) == 1:
+            self.details.move(rows)
+        else:
+            super().move(rows)
+
+    def press(self, key: str) -> bool:
+        item = self.item
+        if item is None or (choice := keyed_choices(item).get(key)) is None:
+            return False
+        if time.monotonic() >= self._deaf_until:
+            if item.multiple:
+                self._ticked ^= {choice.id}
+                self._choices.redraw()
+            else:
+                self._answer(item, [choice])
+        return True
+
+    def activate(self) -> None:
+        if not (item := self.item):
+            return
+        if item.multiple and self._ticked:
+            self._answer(item, [choice for choice in item.choices if choice.id in self._ticked])
+        elif self._in_review(item):
+            self.frame.focus("review", item.task_id)
+        elif item.choices:
+            self.frame.say(f"Press a choice's key: {', '.join(keyed_choices(item))}.")
+
+    def on_row_list_clicked(self, event: RowList.Clicked) -> None:
+        if event.rows is self._choices:
+            event.prevent_default()
+            self.press(self._choices.selected)
+
+    def _turn_to(self, item_id: str, deaf_seconds: float) -> None:
+        self._shown, self._ticked = item_id, set()
+        self._deaf_until = time.monotonic() + deaf_seconds
+        self.details.scroll_home(animate=False, immediate=True)
+
+    def _in_review(self, item: InboxItem) -> bool:
+        plan = self.session.state.plan
+        tasks = plan.tasks if plan else ()
+        return any(task.id == item.task_id and task.status in IN_REVIEW for task in tasks)
+
+    def _choice_rows(self, width: int, palette: Palette) -> Iterator[Row]:
+        if not (item := self.item) or not item.choices:
+            return
+        yield Row([rule(width, palette, "any of these" if item.multiple else "")])
+        for key, choice in keyed_choices(item).items():
+            box = ("☑ " if choice.id in self._ticked else "☐ ") if item.multiple else ""
+            mark = span(f"{key}  {box}", palette.primary + palette.bold)
+            label = choice.label + ("…" if choice.text_prompt else "")
+            yield Row(hang(render_text(label, width - len(mark.text)), mark), key)
+
+    def _answer(self, item: InboxItem, choices: list[Choice]) -> None:
+        async def ask_and_send() -> None:
+            try:
+                question = next((each.text_prompt for each in choices if each.text_prompt), "")
+                words = await self.frame.ask(question, hint=item.title) if question else ""
+                if words is not None:
+                    answer = Answer(",".join(choice.id for choice in choices), words.strip())
+                    await self.send(AnswerItem(item.id, answer))
+            finally:
+                self._answering.discard(item.id)
+
+        if item.id not in self._answering:
+            self._answering.add(item.id)
+            self.frame.spawn(ask_and_send())
+
+
+@lru_cache(8)
+def _detail(text: str, syntax: str, width: int, palette: Palette) -> list[Line]:
+    """All of it, wrapped: nobody should approve what they could not read."""
+    if not text:
+        return []
+    if syntax == "markdown":
+        return render_markdown(text, width, palette)
+    if syntax == "diff":
+        return render_diff(text, width, palette)
+    return (
+        render_code(text, width, palette, syntax) if syntax != "text" else render_text(text, width)
+    )

@@ -1,0 +1,151 @@
+"""The plan as rows: its steps, their tasks, and what each child is doing."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Set
+from dataclasses import dataclass
+
+from rich.segment import Segment
+from rich.style import Style
+
+from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.plan import Plan, Step
+from tui_agent.domain.state import SessionState
+from tui_agent.domain.tasks import CLOSED, Task, TaskStatus
+from tui_agent.domain.text import one_line
+from tui_agent.ui.rendering.lines import Line, shorten, span, width_of
+from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.widgets.rows import Row, spread
+
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+TICK_SECONDS = 0.25
+
+_LOOKS: dict[TaskStatus, tuple[str, str]] = {
+    "pending": ("○", "muted"),
+    "dispatched": ("◌", "primary"),
+    "running": ("◌", "primary"),
+    "reported": ("◆", "accent"),
+    "approved": ("◈", "success"),
+    "conflict": ("✗", "warning"),
+    "merged": ("✓", "success"),
+    "rejected": ("↻", "warning"),
+    "dismissed": ("–", "muted"),
+    "failed": ("✗", "error"),
+    "cancelled": ("–", "muted"),
+}
+_ROOM_FOR_TITLES = 56
+_FINISHED_HELPERS = 3
+_BAR = 8
+
+
+def other_agents(state: SessionState) -> list[AgentState]:
+    """Those that work on no task of the plan."""
+    taken = {ROOT, *(task.agent_id for task in (state.plan.tasks if state.plan else ()))}
+    return [agent for agent_id, agent in state.agents.items() if agent_id not in taken]
+
+
+def asking_agents(state: SessionState) -> set[str]:
+    return {item.agent_id for item in state.inbox.values() if item.blocking}
+
+
+def spent(agent: AgentState) -> str:
+    running = time.time() - agent.turn_started_at if agent.turn_started_at else 0
+    minutes, seconds = divmod(int(agent.seconds_worked + max(running, 0)), 60)
+    return f"{minutes}:{seconds:02}" + (f" ${agent.usage.cost:.2f}" if agent.usage.cost else "")
+
+
+@dataclass
+class Outline:
+    """A row's key is `task:ID`, `step:ID` or `agent:ID`. `toggled` steps are not as by default."""
+
+    state: SessionState
+    width: int
+    palette: Palette
+    watched: str
+    toggled: Set[str]
+    streaming: Mapping[str, str]
+    passes: Callable[..., bool]
+
+    def rows(self) -> Iterator[Row]:
+        if plan := self.state.plan:
+            yield Row([self._heading(plan)], f"agent:{ROOT}")
+            for number, step in enumerate(plan.steps, 1):
+                yield from self._step(plan, number, step)
+        others = other_agents(self.state)
+        finished = [agent for agent in others if not agent.busy][:-_FINISHED_HELPERS]
+        hidden = {agent.spec.id for agent in finished} - {self.watched}
+        if shown := [a for a in others if a.spec.id not in hidden and self.passes(a.spec.name)]:
+            yield self._section("Sub-agents", first=not plan)
+            yield from map(self._helper, shown)
+
+    def _section(self, title: str, first: bool) -> Row:
+        heading = [Segment(title, self.palette.bold)]
+        return Row([heading] if first else [[], heading])
+
+    def _heading(self, plan: Plan) -> Line:
+        total, closed = len(plan.tasks), sum(task.status in CLOSED for task in plan.tasks)
+        cells = min(total, _BAR)
+        full = cells * closed // total if total else 0
+        progress = [
+            Segment("▰" * full, self.palette.success),
+            Segment("▱" * (cells - full), self.palette.muted),
+        ]
+        figures = [Segment(f" {closed}/{total}", self.palette.muted)] if total > cells else []
+        return spread([span(plan.title, self.palette.bold)], progress + figures, self.width)
+
+    def _step(self, plan: Plan, number: int, step: Step) -> Iterator[Row]:
+        status, palette = plan.step_status(step), self.palette
+        is_open = (status != "done" or plan.active_step is None) != (step.id in self.toggled)
+        mark = "·" if not step.tasks else "▾" if is_open else "▸"
+        style = palette.text if status == "active" else palette.muted
+        title = [Segment(f"{mark} ", palette.muted), span(f"{number} {step.title}", style)]
+        done = [Segment("done", palette.muted)] if status == "done" else []
+        yield Row([spread(title, done, self.width)], f"step:{step.id}")
+        for task in step.tasks if is_open else ():
+            if self.passes(task.id, task.title, task.status):
+                yield Row(self._task(task), f"task:{task.id}")
+
+    def _task(self, task: Task) -> list[Line]:
+        agent, palette = self.state.agents.get(task.agent_id), self.palette
+        name = [self._name(task.id, task.agent_id)]
+        if self.width >= _ROOM_FOR_TITLES:
+            name.append(span(f"  {task.title}", palette.muted))
+        if agent and agent.busy and task.status == "running":
+            return self._working(name, agent)
+        glyph, colour = _LOOKS[task.status]
+        style: Style = getattr(palette, colour)
+        left, right = [Segment(f"  {glyph} ", style), *name], [Segment(task.status, style)]
+        if task.report and task.status not in CLOSED:
+            size = [
+                Segment(f"+{sum(file.added for file in task.report.changes)} ", palette.success),
+                Segment(f"−{sum(file.removed for file in task.report.changes)} ", palette.error),
+            ]
+            if width_of([*left[:2], *size, *right]) < self.width:
+                right = size + right
+        return [spread(left, right, self.width)]
+
+    def _helper(self, agent: AgentState) -> Row:
+        name, key = [self._name(agent.spec.name, agent.spec.id)], f"agent:{agent.spec.id}"
+        if agent.busy:
+            return Row(self._working(name, agent), key)
+        outcome, muted = agent.outcome or "waiting", self.palette.muted
+        glyph = Segment("  ✓ ", self.palette.success) if outcome == "done" else Segment("  – ")
+        return Row([spread([glyph, *name], [Segment(outcome, muted)], self.width)], key)
+
+    def _name(self, name: str, agent_id: str) -> Segment:
+        on_screen = agent_id == self.watched
+        return span(f"{name} ◂" if on_screen else name, self.palette.bold if on_screen else None)
+
+    def _working(self, name: Line, agent: AgentState) -> list[Line]:
+        palette = self.palette
+        if agent.spec.id in asking_agents(self.state):
+            asking = [Segment("needs you", palette.warning)]
+            return [spread([Segment("  ? ", palette.warning), *name], asking, self.width)]
+        glyph = SPINNER[int(time.time() / TICK_SECONDS) % len(SPINNER)]
+        call = next(iter(agent.open_calls.values()), None)
+        doing = f"{call.name} {call.subject}" if call else self.streaming.get(agent.spec.id)
+        left = [Segment(f"  {glyph} ", palette.primary), *name]
+        return [
+            spread(left, [Segment(spent(agent), palette.muted)], self.width),
+            shorten([span(f"    {one_line(doing or 'running', 200)}", palette.muted)], self.width),
+        ]

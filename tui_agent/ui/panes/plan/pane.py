@@ -1,0 +1,180 @@
+"""Following the plan, and running it by hand."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from textual.timer import Timer
+
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.commands.plan import CancelTask, DispatchTasks, UpdatePlan
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.agent import ReplyReceived
+from tui_agent.domain.plan_edits import EditTask, edit_plan
+from tui_agent.domain.signals import Delta, Retrying, Signal
+from tui_agent.domain.tasks import MOVES, Task, TaskStatus
+from tui_agent.ui.actions import action
+from tui_agent.ui.frame import Frame
+from tui_agent.ui.panes.listing import ListPane, rule
+from tui_agent.ui.panes.plan.details import facts_about
+from tui_agent.ui.panes.plan.outline import TICK_SECONDS, Outline, asking_agents, other_agents
+from tui_agent.ui.rendering.lines import Line, render_text, span, wrap
+from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.screens import picker
+from tui_agent.ui.widgets.rows import Row
+
+_STREAMING = {"text": "writing", "thinking": "thinking", "call": "preparing a call"}
+_FIELDS = {
+    "title": "Title",
+    "goal": "Goal",
+    "done_criteria": "Done when",
+    "verify": "Verify command",
+    "paths": "Paths",
+    "depends_on": "Depends on",
+    "role": "Role",
+}
+
+
+def _may_become(status: TaskStatus) -> Callable[["PlanPane"], bool]:
+    return lambda pane: bool(pane.chosen and status in MOVES[pane.chosen.status])
+
+
+class PlanPane(ListPane):
+    DEFAULT_CSS = "PlanPane > #page { height: 40%; }"
+
+    empty_text = "A plan appears here when the work splits."
+
+    def __init__(self, frame: Frame) -> None:
+        super().__init__(frame)
+        self._toggled: set[str] = set()
+        self._streaming: dict[str, str] = {}
+        self._tick: Timer | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        state = self.session.state
+        return state.plan is None and not other_agents(state)
+
+    @property
+    def caption(self) -> str:
+        plan = self.session.state.plan
+        return super().caption or (f"rev {plan.revision}" if plan else "")
+
+    @property
+    def chosen(self) -> Task | None:
+        plan = self.session.state.plan
+        tasks = plan.tasks if plan else ()
+        return next((task for task in tasks if f"task:{task.id}" == self.list.selected), None)
+
+    def rows(self, width: int, palette: Palette) -> Iterable[Row]:
+        state, watched = self.session.state, self.frame.watched
+        return Outline(
+            state, width, palette, watched, self._toggled, self._streaming, self.passes
+        ).rows()
+
+    def page(self, width: int, palette: Palette) -> list[Line]:
+        title, facts = facts_about(self.session.state, self.list.selected)
+        lines = [rule(width, palette), *render_text(title, width, palette.bold)]
+        for label, text in facts:
+            if text:
+                lines += wrap([span(f"{label}: ", palette.muted), span(text)], width)
+        return lines
+
+    def hints(self) -> list[tuple[str, str]]:
+        word = "fold" if self.list.selected.startswith("step:") else "watch"
+        return [] if self.is_empty else [(self.frame.keymap.label("pane.open"), word)]
+
+    async def load(self) -> None:
+        self._toggled.clear()
+        self._streaming.clear()
+        await super().load()
+
+    def receive(self, update: Record | Signal) -> None:
+        if isinstance(update, Delta):
+            self._streaming[update.agent_id] = _STREAMING[update.kind]
+        elif isinstance(update, Retrying):
+            self._streaming[update.agent_id] = f"retrying: {update.reason}"
+        elif isinstance(update, Record):
+            if isinstance(update.event, ReplyReceived):
+                self._streaming.pop(update.event.agent_id, None)
+            if self._tick is None and not self.is_empty:
+                self.outdate()
+
+    def redraw(self) -> None:
+        """While children work, a tick draws whatever has changed. Otherwise there is no timer."""
+        super().redraw()
+        state = self.session.state
+        still = {ROOT, *asking_agents(state)}
+        moving = any(agent.busy for name, agent in state.agents.items() if name not in still)
+        if moving and self._tick is None:
+            self._tick = self.set_interval(TICK_SECONDS, self.outdate)
+        elif not moving and self._tick:
+            self._tick.stop()
+            self._tick = None
+
+    def agent_changed(self) -> None:
+        self.outdate()
+
+    def entered(self) -> None:
+        super().entered()
+        if self.list.selected == f"agent:{ROOT}":
+            self.reveal(next((key[5:] for key in self.list.keys if key.startswith("task:")), ""))
+
+    def reveal(self, target: str) -> None:
+        super().reveal(f"task:{target}")
+
+    def activate(self) -> None:
+        kind, _, name = self.list.selected.partition(":")
+        if kind == "step":
+            self._toggled ^= {name}
+            self.redraw()
+        elif name:
+            agent_id = self.chosen.agent_id if self.chosen else name
+            if agent_id not in self.session.state.agents:
+                raise Refusal(f"Task {name} has not started, so there is nothing to watch yet.")
+            self.frame.watch(agent_id)
+            self.frame.focus("prompt")
+
+    def dispatchable(self) -> list[str]:
+        """The selected task; on a heading, all that is ready beneath it."""
+        plan, selected = self.session.state.plan, self.list.selected
+        if task := self.chosen:
+            return [task.id] if "dispatched" in MOVES[task.status] else []
+        return [
+            task.id
+            for task in (plan.ready if plan else ())
+            if plan and selected in (f"agent:{ROOT}", f"step:{plan.step_of(task.id).id}")
+        ]
+
+    @action("plan.dispatch", "Start the task or step", "d", footer="dispatch", when=dispatchable)
+    async def dispatch(self) -> None:
+        await self.send(DispatchTasks(tuple(self.dispatchable())))
+
+    @action("plan.cancel", "Cancel the task", "x", footer="cancel", when=_may_become("cancelled"))
+    async def cancel(self) -> None:
+        if task := self.chosen:
+            await self.send(CancelTask(task.id))
+
+    @action("plan.edit", "Edit the task", "e", footer="edit", when=lambda pane: pane.chosen)
+    async def edit(self) -> None:
+        if not (task := self.chosen):
+            return
+        plan = self.session.state.require_plan()
+        edit_plan(plan, plan.revision, [EditTask(task.id)])  # Refuses before the user has typed.
+        rows = [picker.Row(name, label, _written(task, name)) for name, label in _FIELDS.items()]
+        if not (name := await self.frame.pick(f"Edit {task.id}", rows)):
+            return
+        text: str | None = _written(task, name)
+        while (text := await self.frame.ask(f"{task.id}: {_FIELDS[name]}", text or "")) is not None:
+            value: Any = text.strip()
+            if isinstance(getattr(task, name), tuple):
+                value = tuple(filter(None, map(str.strip, text.replace("\n", ",").split(","))))
+            with self.frame.reporting():  # A refused value is offered again, to be corrected.
+                revision = self.session.state.require_plan().revision
+                await self.send(UpdatePlan(revision, (EditTask(task.id, **{name: value}),)))
+                return
+
+
+def _written(task: Task, field: str) -> str:
+    value = getattr(task, field)
+    return value if isinstance(value, str) else ", ".join(value)
