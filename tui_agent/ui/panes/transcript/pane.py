@@ -106,6 +106,7 @@ class TranscriptPane(Pane):
     async def _read_history(self, feed: Feed, agent_id: str) -> None:
         while await feed.read_earlier(agent_id):
             self._pacer.soon()
+        self._pacer.now()
 
     def _draw(self) -> None:
         if self.session not in self._feeds:
