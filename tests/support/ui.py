@@ -5,7 +5,7 @@ import re
 from contextlib import asynccontextmanager
 
 from textual import events
-from textual.keys import _character_to_key, key_to_character
+from textual.keys import REPLACED_KEYS, _character_to_key, key_to_character
 
 from tests.support.sessions import PATIENCE
 from tui_agent.runtime.options import Options
@@ -127,7 +127,7 @@ class Ui:
 def _key_event(key):
     if len(key) == 1:
         return events.Key(key if key.isalnum() else _character_to_key(key), key)
-    return events.Key(key, None if "+" in key else key_to_character(key))
+    return events.Key(key, None if "+" in key else key_to_character(REPLACED_KEYS.get(key, key)))
 
 
 @asynccontextmanager

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple, cast
 
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
-from textual.keys import key_to_character
+from textual.keys import REPLACED_KEYS, key_to_character
 
 from tui_agent.ui.actions import ACTIONS, Action, in_scopes
 
@@ -32,7 +32,7 @@ def canonical(key: str) -> str:
     if len(key) == 1:
         return "space" if key == " " else key
     *modifiers, base = key.split("+")
-    character = key_to_character(base) or ""
+    character = key_to_character(REPLACED_KEYS.get(base, base)) or ""
     if len(character) == 1 and unicodedata.category(character)[0] in "LNPS":
         base = character
     if modifiers == ["shift"] and len(base) == 1:
