@@ -25,6 +25,7 @@ class ListPane(Pane):
     ListPane > RowList { height: 1fr; }
     ListPane > #page { display: none; }
     ListPane.-entered > #page { display: block; }
+    ListPane.-empty > RowList { display: none !important; }
     """
 
     def __init__(self, frame: Frame) -> None:

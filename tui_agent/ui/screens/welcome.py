@@ -26,16 +26,16 @@ class Welcome(Dialog[str]):
     Welcome OptionList { height: auto; margin-top: 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(name[0], f"choose('{name}')") for name in _WAYS
+        Binding(str(number), f"choose('{name}')") for number, name in enumerate(_WAYS, 1)
     ]
 
     def compose(self) -> ComposeResult:
         options = (
             Option(
-                Content.assemble((f" {name[0]}  ", "$primary"), f"{label}\n    ", (more, "$muted")),
+                Content.assemble((f" {number}  ", "$primary"), f"{label}\n    ", (more, "$muted")),
                 id=name,
             )
-            for name, (label, more) in _WAYS.items()
+            for number, (name, (label, more)) in enumerate(_WAYS.items(), 1)
         )
         hints = [("↑↓", "move"), ("enter", "choose"), ("esc", "look around")]
         yield self.box(

@@ -10,7 +10,7 @@ from tui_agent.domain.commands.plan import CancelTask, DispatchTasks, UpdatePlan
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import ReplyReceived
-from tui_agent.domain.plan_edits import EditTask, edit_plan
+from tui_agent.domain.plan_edits import EditTask
 from tui_agent.domain.signals import Delta, Retrying, Signal
 from tui_agent.domain.tasks import MOVES, Task, TaskStatus
 from tui_agent.ui.actions import action
@@ -155,12 +155,13 @@ class PlanPane(ListPane):
         if task := self.chosen:
             await self.send(CancelTask(task.id))
 
-    @action("plan.edit", "Edit the task", "e", footer="edit", when=lambda pane: pane.chosen)
+    def editable(self) -> bool:
+        return bool(self.chosen and self.chosen.status in ("pending", "failed", "cancelled"))
+
+    @action("plan.edit", "Edit the task", "e", footer="edit", when=editable)
     async def edit(self) -> None:
         if not (task := self.chosen):
             return
-        plan = self.session.state.require_plan()
-        edit_plan(plan, plan.revision, [EditTask(task.id)])  # Refuses before the user has typed.
         rows = [picker.Row(name, label, _written(task, name)) for name, label in _FIELDS.items()]
         if not (name := await self.frame.pick(f"Edit {task.id}", rows)):
             return

@@ -1,0 +1,50 @@
+from tests.support import scenes
+from tests.support.plans import reaches
+from tests.support.script import call
+from tests.support.ui import running
+
+
+async def test_watches_cancels_edits_and_dispatches_a_child(repo, model):
+    async with running(permission_mode="bypass") as ui:
+        sleeping = call("bash", command="sleep 300")
+        await scenes.dispatched(ui, model, writer=[sleeping, scenes.held()])
+        await ui.sees("    bash sleep 300")
+        await ui.press("f2", "enter")
+        assert (ui.frame.watched, ui.place) == (ui.session.state.plan.tasks[0].agent_id, "prompt")
+
+        await ui.press("f2", "x")
+        await ui.sees("Status: cancelled")
+        await ui.until(lambda: not ui.pane("plan")._tick)
+
+        await ui.press("e")
+        await ui.submit("Depends")
+        await ui.sees("writer: Depends on")
+        await ui.submit("nobody")
+        await ui.until(lambda: "not in the plan" in str(ui.frame.desk.message.render()))
+        await ui.sees("writer: Depends on", "nobody")
+        await ui.press("escape", "e")
+        await ui.submit("Goal")
+        await ui.sees("writer: Goal")
+        await ui.submit(", quickly")
+        await ui.sees("rev 2")
+
+        await ui.press("d")
+        await reaches(ui.session, "writer", "running", attempt=2)
+        await ui.sees("    writing")
+        assert any("goal of writer, quickly" in seen.news for seen in model.requests)
+
+
+async def test_folds_a_step_and_filters_tasks(repo, model):
+    async with running(permission_mode="bypass") as ui:
+        await scenes.busy(ui, model)
+        await ui.press("f2", "k", "enter")
+        await ui.sees("▸ 1 Build")
+        assert "○ docs" not in ui.text
+
+        await ui.press("enter", "/")
+        await ui.submit("pending")
+        await ui.sees("○ docs", "with “pending”")
+        assert "+1 −0 reported" not in ui.text
+        await ui.press("escape")
+        await ui.sees("+1 −0 reported")
+        assert ui.place == "plan"

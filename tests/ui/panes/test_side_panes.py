@@ -1,0 +1,24 @@
+import pytest
+
+from tests.support import scenes
+from tests.support.ui import NARROW, running
+
+KEYS = {"plan": "f2", "inbox": "f5", "blackboard": "f6"}
+
+
+async def nothing(ui, model):
+    pass
+
+
+@pytest.mark.parametrize("scene", [nothing, scenes.busy, scenes.failing])
+async def test_how_each_looks(repo, model, scene, snapshot):
+    async with running(NARROW, permission_mode="bypass") as ui:
+        await scene(ui, model)
+        for name, key in KEYS.items():
+            await ui.press(key)
+            if (scene, name) == (scenes.busy, "plan"):
+                await ui.sees("writing")
+            await ui.settle()
+            inside = [line for line in ui.steady_text.split("\n")[1:] if line.startswith("│")]
+            shown = "\n".join(line[1:-1].rstrip() for line in inside).rstrip()
+            assert shown.replace(model.url, "ADDRESS") == snapshot(name=name)
