@@ -1,6 +1,7 @@
 """The Blackboard pane: what the agents and the user tell each other, in threads."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from rich.segment import Segment
 from textual.app import ComposeResult
@@ -64,7 +65,7 @@ class BlackboardPane(ListPane):
                 yield Row([[]])
             for post in thread:
                 indent = 0 if post is thread[0] else 2
-                lines = self._lines(post, post.id in new, width - indent, palette)
+                lines = _lines(post, post.id in new, self.is_entered, width - indent, palette)
                 yield Row(hang(lines, Segment("╰ "[:indent], palette.muted)), str(post.id))
 
     def receive(self, update: Record | Signal) -> None:
@@ -97,20 +98,22 @@ class BlackboardPane(ListPane):
     def _passes(self, post: Post) -> bool:
         return self.passes(post.kind, post.message, *(f"@{n}" for n in (post.author, *post.to)))
 
-    def _lines(self, post: Post, new: bool, width: int, palette: Palette) -> list[Line]:
-        head = [
-            Segment(f"{post.kind} ", getattr(palette, _COLOURS.get(post.kind, "muted"))),
-            span("you" if post.author == USER else post.author, palette.bold),
-        ]
-        if post.to:
-            head.append(span(f" → {' '.join(f'@{name}' for name in post.to)}", palette.muted))
-        heading = spread(head, [Segment("●", palette.warning)] if new else [], width)
-        if self.is_entered:
-            attached = [render_text(f"+ {path}", width, palette.muted) for path in post.attachments]
-            body = [render_text(post.message, width), *attached]
-            return [heading, *(line for block in body for line in block)]
-        lines = render_text(one_line(post.message, width * (_GLIMPSE_LINES + 1)), width)
-        if len(lines) > _GLIMPSE_LINES:
-            last = shorten([*lines[_GLIMPSE_LINES - 1], *lines[_GLIMPSE_LINES]], width)
-            lines = [*lines[: _GLIMPSE_LINES - 1], last]
-        return [heading, *lines]
+
+@lru_cache(2048)
+def _lines(post: Post, new: bool, whole: bool, width: int, palette: Palette) -> list[Line]:
+    head = [
+        Segment(f"{post.kind} ", getattr(palette, _COLOURS.get(post.kind, "muted"))),
+        span("you" if post.author == USER else post.author, palette.bold),
+    ]
+    if post.to:
+        head.append(span(f" → {' '.join(f'@{name}' for name in post.to)}", palette.muted))
+    heading = spread(head, [Segment("●", palette.warning)] if new else [], width)
+    if whole:
+        attached = [render_text(f"+ {path}", width, palette.muted) for path in post.attachments]
+        body = [render_text(post.message, width), *attached]
+        return [heading, *(line for block in body for line in block)]
+    lines = render_text(one_line(post.message, width * (_GLIMPSE_LINES + 1)), width)
+    if len(lines) > _GLIMPSE_LINES:
+        last = shorten([*lines[_GLIMPSE_LINES - 1], *lines[_GLIMPSE_LINES]], width)
+        lines = [*lines[: _GLIMPSE_LINES - 1], last]
+    return [heading, *lines]

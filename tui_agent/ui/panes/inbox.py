@@ -20,7 +20,7 @@ from tui_agent.ui.keymap import canonical
 from tui_agent.ui.pane import FAR
 from tui_agent.ui.panes.listing import ListPane, rule
 from tui_agent.ui.rendering.diff import render_diff
-from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span
+from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span, width_of
 from tui_agent.ui.rendering.markdown import render_code, render_markdown
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.widgets.rows import Row, RowList
@@ -106,7 +106,7 @@ class InboxPane(ListPane):
     def page(self, width: int, palette: Palette) -> list[Line]:
         if not (item := self.item):
             return []
-        cut_short = len(item.title) > width - 2 or "\n" in item.title or not item.title.isascii()
+        cut_short = width_of([span(item.title)]) > width - 2
         title = render_text(item.title, width, palette.bold) if cut_short else []
         reason = render_text(item.reason, width, palette.muted) if item.reason else []
         detail = _detail(item.detail, item.syntax, width, palette)
