@@ -40,8 +40,8 @@ def highlight(
 ) -> list[Line]:
     """One styled line for each line given. Cost follows the text, so pass what is on screen."""
     texts = [clean(line).replace("\n", "") for line in lines]
-    lexer = _lexer(path.rpartition("/")[2], language.lower())
-    if lexer is None or not texts:
+    lexer = _lexer(path.rpartition("/")[2], language.lower()) if any(texts) else None
+    if lexer is None:
         return [[Segment(text)] for text in texts]
     source = "".join(f"{text if len(text) <= LONGEST_LINE else ''}\n" for text in texts)
     styled: list[Line] = [[]]

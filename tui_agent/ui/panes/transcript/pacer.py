@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 FRAME_SECONDS = 1 / 15
 _SHORTEST_WAIT = 0.01
-_REST_PER_WORK = 4
+_FLOOD_SECONDS = 0.2
 
 
 class Pacer:
     """Many changes make one paint. No timer exists while nothing has changed."""
 
-    def __init__(self, paint: Callable[[], None]) -> None:
+    def __init__(self, paint: Callable[[], float | None]) -> None:
+        """`paint` returns the seconds after which time alone will change the picture."""
         self._paint = paint
         self._timer: asyncio.TimerHandle | None = None
         self._due = self._rested_at = 0.0
@@ -23,15 +24,16 @@ class Pacer:
         self._cancel()
         if not self._stopped:
             started, worked = time.monotonic(), time.thread_time()
-            self._paint()
-            worked = time.thread_time() - worked
-            self._rested_at = started + max(FRAME_SECONDS, worked * _REST_PER_WORK)
+            again = self._paint()
+            self._rested_at = started + _rest_after(time.thread_time() - worked)
+            if again is not None:
+                self._after(max(again, self._rested_at - time.monotonic()))
 
     def soon(self, *, urgent: bool = False) -> None:
-        """At the next frame. Frames that are costly to lay out come less often."""
-        self.after(_SHORTEST_WAIT if urgent else max(0, self._rested_at - time.monotonic()))
+        """At the next frame, or with `urgent` once a burst of records has passed."""
+        self._after(_SHORTEST_WAIT if urgent else max(0, self._rested_at - time.monotonic()))
 
-    def after(self, seconds: float) -> None:
+    def _after(self, seconds: float) -> None:
         due = time.monotonic() + seconds
         if self._timer is None or due < self._due - _SHORTEST_WAIT:
             self._cancel()
@@ -45,3 +47,8 @@ class Pacer:
         if self._timer:
             self._timer.cancel()
             self._timer = None
+
+
+def _rest_after(work: float) -> float:
+    """Text that comes faster than anyone reads is costly to lay out, and gets fewer frames."""
+    return max(FRAME_SECONDS, min(30 * work, _FLOOD_SECONDS), 4 * work)

@@ -108,9 +108,9 @@ class TranscriptPane(Pane):
             self._pacer.soon()
         self._pacer.now()
 
-    def _draw(self) -> None:
+    def _draw(self) -> float | None:
         if self.session not in self._feeds:
-            return
+            return None
         state, view, activity = self.session.state, self._view, self._activity
         now = None if constants.TEXTUAL_ANIMATIONS == "none" else time.time()
         activity.update(state, state.agents[self.frame.watched], self._timeline, now)
@@ -121,5 +121,4 @@ class TranscriptPane(Pane):
         palette = palette_of(self.frame.app)
         with self.frame.reporting():
             view.draw(palette)
-        if activity.moving and view.size.area:
-            self._pacer.after(SPINNER_SECONDS)
+        return SPINNER_SECONDS if activity.moving and view.size.area else None
