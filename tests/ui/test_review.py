@@ -1,0 +1,176 @@
+"""The review desk's stories, by key presses."""
+
+from contextlib import asynccontextmanager
+
+import pytest
+
+from tests.support.plans import reaches
+from tests.support.reports import NOTES, TWO_HUNKS, heard, script_reports
+from tests.support.repository import commit, write
+from tests.support.ui import NARROW, WIDE, running
+
+FIRST_HUNK_ONLY = NOTES.replace("line 3\n", "line three\n")
+MINE = NOTES.replace("line 3\n", "mine\n").replace("line 25\n", "line 25\nnote\n")
+
+
+@pytest.fixture
+def reviewing(repo, model):
+    """The pane, open on the reports of `script_reports`."""
+    commit(repo, {"notes.txt": NOTES})
+
+    @asynccontextmanager
+    async def open_pane(size=NARROW, meanwhile=None, **attempts):
+        script_reports(model, **attempts)
+        async with running(size, permission_mode="bypass") as ui:
+            await ui.submit("Build it")
+            await ui.idle()
+            write(repo, meanwhile or {})
+            await keys(ui, "f4")
+            yield ui
+
+    return open_pane
+
+
+@pytest.fixture
+def editor(tmp_path, monkeypatch):
+    """Set $EDITOR to a program that runs this sed script on its file."""
+
+    def use(script):
+        program = tmp_path / "editor"
+        program.write_text(f'#!/bin/sh\nsed \'{script}\' "$2" > "$2.new" && mv "$2.new" "$2"\n')
+        program.chmod(0o755)
+        monkeypatch.setenv("EDITOR", str(program))
+
+    return use
+
+
+async def keys(ui, *pressed):
+    await ui.press(*pressed)
+    await ui.idle()
+
+
+async def test_drops_a_hunk_tests_that_selection_merges_and_undoes(reviewing, repo, model):
+    files = {"notes.txt": TWO_HUNKS, "scratch.txt": "junk\n"}
+    async with reviewing(verify="! grep debug notes.txt", a=files) as ui:
+        await ui.sees("notes.txt ─ hunk 1 of 2", "verify ✗", "Done when: It works")
+        await keys(ui, "l", "space", "J", "x", "t")
+        await ui.sees("selection ✓", "◪ notes.txt", "☐ scratch.txt")
+        assert (repo / "notes.txt").read_text() == NOTES
+
+        await keys(ui, "m")
+        assert (repo / "notes.txt").read_text() == FIRST_HUNK_ONLY
+        assert not (repo / "scratch.txt").exists()
+        assert "> +debug\nscratch.txt: every change" in heard(model, "Build it")
+        child = ui.session.state.agent(ui.session.state.plan.task("a").agent_id)
+        assert "> +debug" in str(await ui.session.records(child.spec.id))
+
+        await keys(ui, "u")
+        assert (repo / "notes.txt").read_text() == NOTES
+        await keys(ui, "R", "m")
+        assert (repo / "notes.txt").read_text() == TWO_HUNKS
+
+
+async def test_a_range_of_lines_lands_as_previewed(reviewing, repo):
+    async with reviewing(a={"new.txt": "one\ntwo\nthree\nfour\n"}) as ui:
+        await keys(ui, "j", "j", "v", "j", "space", "p")
+        await ui.sees("as it would land", "2 + four")
+        await keys(ui, "m")
+    assert (repo / "new.txt").read_text() == "one\nfour\n"
+
+
+async def test_comments_go_back_as_one_rejection_and_the_next_attempt_shows_what_changed(
+    reviewing, model
+):
+    second = TWO_HUNKS.replace("debug", "trace")
+    async with reviewing(a=[{"notes.txt": TWO_HUNKS}, {"notes.txt": second}]) as ui:
+        await ui.submit("jjjjcmake it [b]digits")
+        await ui.sees("╰ you: make it [b]digits")
+        await ui.submit("lcno debugging")
+        await ui.submit("rnearly")
+        task = await reaches(ui.session, "a", "reported", attempt=2)
+        await ui.idle()
+
+        assert task.feedback == (
+            "nearly\n\nnotes.txt:3\n> +line three\nmake it [b]digits\n\n"
+            "notes.txt:26\n> +debug\nno debugging",
+        )
+        assert task.feedback[0] in heard(model, "Your task (a)")
+        await ui.sees("a ─ attempt 2", "Feedback: nearly", "hunk 1 of 2")
+        await keys(ui, "i")
+        await ui.sees("hunk 1 of 1", "- debug", "+ trace")
+        assert "three" not in ui.text.partition("hunk 1 of 1")[2]
+
+
+async def test_marks_survive_a_restart(reviewing, repo):
+    async with reviewing(a={"notes.txt": TWO_HUNKS}) as ui:
+        await ui.submit("cremember this")
+        await keys(ui, "l", "space")
+        session_id = ui.session.id
+    async with running(NARROW, resume=session_id) as ui:
+        await keys(ui, "f4")
+        await ui.sees("you: remember this")
+        await keys(ui, "m")
+    assert (repo / "notes.txt").read_text() == FIRST_HUNK_ONLY
+
+
+async def test_a_conflict_is_foreseen_and_resolved_clash_by_clash(reviewing, repo, snapshot):
+    async with reviewing(meanwhile={"notes.txt": MINE}, a={"notes.txt": TWO_HUNKS}) as ui:
+        await ui.sees("will conflict: notes.txt")
+        await keys(ui, "m", ">", "m")
+        await ui.sees("Resolve 1 more conflict first")
+        assert pane_text(ui) == snapshot
+        assert (repo / "notes.txt").read_text() == MINE
+
+        await keys(ui, "b", "m")
+    assert (repo / "notes.txt").read_text() == TWO_HUNKS.replace("debug", "note\ndebug")
+
+
+async def test_the_editor_resolves_a_conflict_and_rewrites_a_file(reviewing, repo, editor):
+    tasks = {"a": {"notes.txt": TWO_HUNKS}, "b": {"new.txt": "draft\n"}}
+    async with reviewing(meanwhile={"notes.txt": MINE}, **tasks) as ui:
+        editor("/^mine/d")
+        await keys(ui, "m", "e", "m")
+        await ui.sees("Resolve 2 more conflicts first")
+        editor("/^[<=>]/d")
+        await keys(ui, "e", "m", "n")
+        editor("s/draft/final/")
+        await keys(ui, "e")
+        await ui.sees("+ final", "edited new.txt")
+        await keys(ui, "m")
+    assert (repo / "notes.txt").read_text() == TWO_HUNKS.replace("debug", "note\ndebug")
+    assert (repo / "new.txt").read_text() == "final\n"
+
+
+async def test_finds_across_files_unfolds_context_and_splits(reviewing):
+    hidden = "x = '\x1b[2J\u202e' # [/needle]\n"
+    async with reviewing(a={"notes.txt": TWO_HUNKS, "z.py": hidden}) as ui:
+        await ui.sees("16 unchanged lines")
+        await keys(ui, "+", "s")
+        await ui.sees("line 9")
+        assert any("- line 3" in row and "+ line three" in row for row in ui.text.splitlines())
+        await ui.submit("/NEEDLE")
+        await ui.sees("z.py ─ hunk 1 of 1", "x = '␛[2J<U+202E>' # [/needle]")
+
+
+async def test_quick_keys_work_through_the_queue_in_order(reviewing, repo, snapshot):
+    tasks = {name: {f"{name}.txt": "text\n"} for name in "abc"}
+    async with reviewing(WIDE, **tasks) as ui:
+        assert pane_text(ui) == snapshot
+        await ui.submit("mnanDnot needed")
+        await ui.idle()
+
+        statuses = [task.status for task in ui.session.state.plan.tasks]
+        assert statuses == ["merged", "approved", "dismissed"]
+        await keys(ui, "u")
+    assert not list(repo.glob("?.txt"))
+
+
+async def test_with_nothing_to_review_it_says_so(repo, model, snapshot):
+    async with running(NARROW) as ui:
+        await keys(ui, "f4", *"jlJmarxvcsu/n")
+        assert pane_text(ui) == snapshot
+
+
+def pane_text(ui):
+    region = ui.pane("review").region
+    return "\n".join(row[1:-1].rstrip() for row in ui.text.splitlines()[region.y : region.bottom])

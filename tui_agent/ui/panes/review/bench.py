@@ -1,0 +1,220 @@
+"""The Review pane's state: which report is open, kept in step with the plan."""
+
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from tui_agent.domain.commands.landing import HoldReport
+from tui_agent.domain.commands.review import (
+    CompareTrees,
+    ForecastConflicts,
+    ReadDraft,
+    ReadOwnChanges,
+)
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.plan import PlanRevised, TaskChanged
+from tui_agent.domain.signals import Signal
+from tui_agent.domain.tasks import IN_REVIEW, Task
+from tui_agent.ui.pane import Pane
+from tui_agent.ui.panes.review.boxes import Boxes
+from tui_agent.ui.panes.review.brief import Brief
+from tui_agent.ui.panes.review.entry import Entry
+from tui_agent.ui.panes.review.file_sheet import FileSheet
+from tui_agent.ui.panes.review.reading import Case, Reading
+from tui_agent.ui.panes.review.sheet import Page, Sheet
+from tui_agent.ui.panes.review.turns import Turns
+from tui_agent.ui.rendering.lines import render_text
+
+if TYPE_CHECKING:
+    from tui_agent.runtime.session import Session
+    from tui_agent.ui.frame import Frame
+
+OWN_CHANGES = "/diff"  # Revealed in place of a task's id.
+_CASES_KEPT = 30
+
+
+class Bench(Pane):
+    """`reading` is the patch on screen, and `cover` is what lies over it, if anything does."""
+
+    empty_text = "Finished tasks wait here for your review. /diff shows the agent's own changes."
+
+    def __init__(self, frame: "Frame") -> None:
+        super().__init__(frame)
+        self.entry = Entry(self)
+        self.boxes = Boxes(self.entry)
+        self.turns = Turns(frame, self.draw)
+        self.split = False
+        self.case: Case | None = None
+        self.reading: Reading | None = None
+        self.cover: Sheet | None = None
+        self.forecast: dict[str, tuple[str, ...]] = {}
+        self._cases: dict[tuple[str, int], Case] = {}
+        self._wanted = ""
+        self._holder: Session | None = None
+        self._forecast_due = self._forecasting = False
+
+    def compose(self) -> ComposeResult:
+        yield self.boxes
+
+    @property
+    def queue(self) -> list[Task]:
+        """A merged task stays listed, so that its merge can be read and undone."""
+        tasks = plan.tasks if (plan := self.session.state.plan) else []
+        return [t for t in tasks if t.report and (t.status in IN_REVIEW or t.landing)]
+
+    @property
+    def opened(self) -> Task | None:
+        draft = self.case.draft if self.case else None
+        key = draft and (draft.task_id, draft.attempt)
+        return next((task for task in self.queue if (task.id, task.attempt) == key), None)
+
+    @property
+    def undecided(self) -> bool:
+        return (task := self.opened) is not None and task.status in IN_REVIEW
+
+    @property
+    def file_sheet(self) -> FileSheet | None:
+        """The diff that is in front."""
+        if self.cover is not None or not self.reading or not self.reading.patch.files:
+            return None
+        return self.sheet_of(self.reading, self.reading.index)
+
+    def sheet_of(self, reading: Reading, index: int) -> FileSheet:
+        return reading.sheet(index, self.case.draft if self.case else None, self.split)
+
+    @property
+    def brief(self) -> Brief | None:
+        if not self.case or not (task := self.opened):
+            return None
+        draft, trial = self.case.draft, self.case.trial
+        check = trial.check if trial and trial.covers(draft) else None
+        testing = trial is not None and trial.check is None
+        return Brief(task, draft, testing, check, self.forecast.get(task.id, ()))
+
+    @property
+    def is_empty(self) -> bool:
+        return self.reading is None
+
+    @property
+    def count(self) -> int:
+        return sum(task.status in IN_REVIEW for task in self.queue)
+
+    async def load(self) -> None:
+        self.entry.close(accepted=False)
+        self.case = self.reading = self.cover = None
+        self._cases, self.forecast, self._wanted = {}, {}, ""
+        if self._in_front:
+            self.entered()
+
+    def receive(self, update: Record | Signal) -> None:
+        changed = isinstance(update, Record) and isinstance(update.event, TaskChanged | PlanRevised)
+        if changed and self._in_front:
+            self.turns.take(self.catch_up())
+            self.foresee()
+
+    def entered(self) -> None:
+        if self.entry.display and self.opened:
+            self.screen.set_focus(self.entry, scroll_visible=False)
+        elif not self.undecided:
+            self._wanted = ""
+        self.turns.take(self.catch_up())
+        self.foresee()
+
+    def left(self) -> None:
+        self.turns.take(self._hold(None))
+
+    def reveal(self, target: str) -> None:
+        if target != self._wanted:
+            self.entry.close(accepted=False)
+        self._wanted = target
+        if target == OWN_CHANGES:
+            self.case = self.reading = self.cover = None
+        self.turns.take(self.catch_up())
+
+    def restyle(self) -> None:
+        self.draw()
+
+    def press(self, key: str) -> bool:
+        return self.turns.hold_back(key)
+
+    def on_resize(self) -> None:
+        self.draw()
+
+    def draw(self) -> None:
+        if self.reading and self.is_attached:
+            self.boxes.show_beside(self.queue, self.forecast, self.brief, self.reading)
+            sheet = self.file_sheet if self.cover is None else self.cover
+            self.boxes.main.show(_NO_CHANGES if sheet is None else sheet)
+        self.changed()
+
+    def foresee(self) -> None:
+        """Find out in the background which tasks would conflict."""
+
+        async def run() -> None:
+            try:
+                while self._forecast_due and self._in_front:
+                    self._forecast_due = False
+                    self.forecast = await self.send(ForecastConflicts())
+                    self.draw()
+            finally:
+                self._forecasting = False
+
+        self._forecast_due = True
+        if not self._forecasting:
+            self._forecasting = True
+            self.frame.spawn(run())
+
+    def following(self, step: int = 1) -> Task | None:
+        """The next task that waits, wrapping round."""
+        tasks = plan.tasks[::step] if (plan := self.session.state.plan) else []
+        at = next((n + 1 for n, task in enumerate(tasks) if task.id == self._wanted), 0)
+        return next((t for t in tasks[at:] + tasks[:at] if t.status in IN_REVIEW), None)
+
+    async def catch_up(self) -> None:
+        """Open the wanted report as it now stands, or the next if that one has gone."""
+        if self._wanted == OWN_CHANGES:
+            await self._hold(None)
+            self.reading = self.reading or Reading(await self.send(ReadOwnChanges()), "own")
+            return
+        queue = self.queue
+        task = next((t for t in queue if t.id == self._wanted), None) or self.following()
+        task = task or next(reversed(queue), None)
+        self._wanted = task.id if task else ""
+        await self._hold(task.id if task and self._in_front else None)
+        case, reading = await self._case_of(task) if task else None, self.reading
+        merged = task is not None and task.status == "merged"
+        if case is not self.case or not reading or merged != (reading.scope == "merged"):
+            if case is not self.case:
+                self.entry.close(accepted=False)
+            reading = case.whole if case else None
+            if task and merged:
+                patch = await self.send(CompareTrees(task.base, task.approved_tree))
+                reading = Reading(patch, "merged")
+            self.case, self.reading, self.cover = case, reading, None
+
+    @property
+    def _in_front(self) -> bool:
+        return self.frame.desk.place == "review"
+
+    async def _case_of(self, task: Task) -> Case:
+        key = (task.agent_id, task.attempt)
+        if (case := self._cases.pop(key, None)) is None:
+            draft = await self.send(ReadDraft(task.id))
+            case = Case(
+                draft, Reading(await self.send(CompareTrees(task.base, draft.tree)), "whole")
+            )
+        self._cases[key] = case
+        if len(self._cases) > _CASES_KEPT:
+            del self._cases[next(iter(self._cases))]
+        return case
+
+    async def _hold(self, task_id: str | None) -> None:
+        if self._holder and self._holder is not self.session:
+            await self._holder.send(HoldReport(None))
+        self._holder = self.session
+        await self.send(HoldReport(task_id))
+
+
+_NO_CHANGES = Page(
+    "", [lambda width, palette: render_text("No file changed.", width, palette.muted)]
+)

@@ -1,0 +1,107 @@
+"""Where the parts of the Review pane stand, on a wide screen and on a narrow one."""
+
+from collections.abc import Mapping, Sequence
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.widget import Widget
+
+from tui_agent.domain.tasks import Task
+from tui_agent.ui.desk import NARROW_BELOW
+from tui_agent.ui.panes.review.brief import Brief
+from tui_agent.ui.panes.review.entry import Entry
+from tui_agent.ui.panes.review.lists import FileList, QueueList
+from tui_agent.ui.panes.review.reading import Reading
+from tui_agent.ui.panes.review.sheet import Page
+from tui_agent.ui.panes.review.sheet_view import SheetView
+from tui_agent.ui.rendering.palette import palette_of
+
+_SIDE_WIDTHS = (32, 48)
+
+
+class Boxes(Widget):
+    DEFAULT_CSS = """
+    Boxes { layout: horizontal; height: 1fr; }
+    Boxes SheetView, Boxes Entry, Boxes Entry:focus {
+        border-top: solid $border !important;
+        border-title-color: $foreground; border-title-style: bold;
+    }
+    Boxes SheetView { height: 1fr; }
+    Boxes SheetView.-first { border-top: blank !important; }
+    Boxes Entry, Boxes Entry:focus {
+        height: auto; max-height: 7; padding: 0 1 !important;
+        background: $background; border-title-color: $primary;
+    }
+    Boxes #beside { border-right: solid $border; }
+    Boxes.-narrow { layout: vertical; }
+    Boxes.-narrow #beside { height: auto; border-right: none; }
+    """
+
+    def __init__(self, entry: Entry) -> None:
+        super().__init__()
+        self.queue, self.brief, self.files, self.main = map(
+            SheetView, ("queue", "brief", "files", "main")
+        )
+        self.reports = QueueList()
+        self._beside = Vertical(self.queue, self.brief, self.files, id="beside")
+        self._entry = entry
+        self._briefed: object = None
+
+    def compose(self) -> ComposeResult:
+        yield self._beside
+        yield Vertical(self.main, self._entry)
+
+    @property
+    def narrow(self) -> bool:
+        return self.app.size.width < NARROW_BELOW
+
+    def show_beside(
+        self,
+        tasks: Sequence[Task],
+        conflicts: Mapping[str, tuple[str, ...]],
+        brief: Brief | None,
+        reading: Reading,
+    ) -> None:
+        narrow, (width, height) = self.narrow, self.app.size
+        side = max(_SIDE_WIDTHS[0], min(_SIDE_WIDTHS[1], width // 4))
+        self.set_class(narrow, "-narrow")
+        self._beside.styles.width = "1fr" if narrow else side
+        self.queue.display = not narrow and brief is not None and len(tasks) > 1
+        self.brief.display, self.files.display = narrow or brief is not None, not narrow
+        first = next(view for view in (self.queue, self.brief, self.files) if view.display)
+        for view in (self.queue, self.brief, self.files, self.main):
+            view.set_class(view is first or (view is self.main and not narrow), "-first")
+
+        self.reports.tasks, self.reports.conflicts = tasks, conflicts
+        found = (n for n, task in enumerate(tasks) if brief and task.id == brief.task.id)
+        self.reports.cursor = next(found, None)
+        self.queue.styles.height = 1 + min(len(tasks), height // 4)
+        self.queue.show(self.reports)
+
+        files = self.files.sheet
+        if not isinstance(files, FileList) or files.reading is not reading:
+            files = FileList(reading)
+        files.cursor, files.draft = reading.index, brief.draft if brief else None
+        files.conflicts = brief.conflicts if brief else ()
+        self.files.show(files)
+
+        state = (brief, files, narrow and files.cursor, self.reports.cursor, len(tasks))
+        if (state, self.app.size) != self._briefed:
+            self._briefed = (state, self.app.size)
+            self._show_brief(brief, files, side - 3)
+
+    def _show_brief(self, brief: Brief | None, files: FileList, width: int) -> None:
+        title, height = brief.title if brief else "Changes", self.app.size.height
+        if self.narrow:
+            parts = brief.short(1) if brief else []
+            if len(files) != 1 or files.reading.scope != "whole":
+                parts.append(files.in_one_line)
+            if (place := self.reports.cursor) is not None and len(self.reports) > 1:
+                title += f" ─ report {place + 1} of {len(self.reports)}"
+            page, lines = Page(title, parts), len(parts)
+        else:
+            page = Page(title, brief.short(max(2, height // 10)) if brief else [])
+            palette = palette_of(self.app)
+            lines = sum(len(page.draw(row, width, palette)) for row in range(len(page)))
+        self.brief.styles.height = 1 + min(lines, height * 2 // 5)
+        self.brief.show(page)

@@ -1,0 +1,104 @@
+"""What the pane says about a report: in a few lines beside the diff, or in full."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from rich.segment import Segment
+
+from tui_agent.domain.review import Draft
+from tui_agent.domain.tasks import IN_REVIEW, Check, Task
+from tui_agent.domain.text import counted, one_line
+from tui_agent.ui.panes.review.sheet import Drawing, Page
+from tui_agent.ui.rendering.lines import Line, render_text, shorten, span, wrap
+from tui_agent.ui.rendering.markdown import render_markdown
+from tui_agent.ui.rendering.palette import Palette
+
+_LONGEST_FACT = 2000
+
+
+@dataclass(frozen=True)
+class Brief:
+    """`trial` is the test of the present selection, and `conflicts` those that are foreseen."""
+
+    task: Task
+    draft: Draft
+    testing: bool = False
+    trial: Check | None = None
+    conflicts: tuple[str, ...] = ()
+
+    @property
+    def title(self) -> str:
+        attempt = f" ─ attempt {self.task.attempt}" * (self.task.attempt > 1)
+        return f"{self.task.id}{attempt} ─ {self.task.status}"
+
+    def short(self, lines_each: int) -> list[Drawing]:
+        facts = self._facts()
+        return [partial(_fact, *fact, lines_each) for fact in facts[lines_each == 1 :]]
+
+    def full(self) -> Page:
+        task, report = self.task, self.task.report
+        assert report
+        prose = [
+            ("Goal", task.goal),
+            ("Done when", task.done_criteria),
+            (f"Report: {report.status}", report.summary),
+            ("Artifacts", "\n".join(f"- {each}" for each in report.artifacts)),
+        ]
+        checks = {"Test of the selection": self.trial, "Verify": report.check}
+        plain = [
+            (f"{name} {'✓ passed' if c.passed else '✗ failed'}", f"$ {c.command}\n{c.output}")
+            for name, c in checks.items()
+            if c
+        ]
+        plain += [("Conflicts with your files", "\n".join(self.conflicts))]
+        plain += [(f"Feedback {n}", text) for n, text in enumerate(task.feedback, 1)]
+        plain += [(f"Your comment on {c.path}:{abs(c.line)}", c.text) for c in self.draft.comments]
+        parts: list[Drawing] = [partial(_section, *each, True) for each in prose if each[1]]
+        parts += [partial(_section, *each, False) for each in plain if each[1]]
+        return Page(f"{task.id} ─ {task.title}", parts)
+
+    def _facts(self) -> list[tuple[str, str, str]]:
+        """A label, the name of its style, and the text."""
+        task, report = self.task, self.task.report
+        assert report
+        finished = report.status == "done"
+        label = "Report:" if finished else f"Report ({report.status}):"
+        facts = [
+            (task.title, "bold", ""),
+            ("Done when:", "muted", task.done_criteria),
+            (label, "muted" if finished else "error", report.summary),
+        ]
+        if self.testing:
+            facts.append(("selection …", "warning", f"running {task.verify}"))
+        elif self.trial:
+            facts.append(_outcome("selection", self.trial))
+        if report.check:
+            facts.append(_outcome("verify", report.check))
+        if self.conflicts and task.status in IN_REVIEW:
+            facts.append(("⚠ will conflict:", "warning", ", ".join(self.conflicts)))
+        if task.feedback:
+            facts.append(("Feedback:", "muted", task.feedback[-1]))
+        marks = [counted(len(self.draft.comments), "comment")] * bool(self.draft.comments)
+        marks += [f"edited {path}" for path in self.draft.edited]
+        return [*facts, ("You:", "accent", ", ".join(marks))] if marks else facts
+
+
+def _outcome(name: str, check: Check) -> tuple[str, str, str]:
+    last_line = check.output.strip().rpartition("\n")[2].strip("= ") or check.command
+    mark, style = ("✓", "success") if check.passed else ("✗", "error")
+    return f"{name} {mark}", style, last_line
+
+
+def _fact(label: str, style: str, text: str, most: int, width: int, palette: Palette) -> list[Line]:
+    line = [span(label, getattr(palette, style)), span(f" {one_line(text, _LONGEST_FACT)}")]
+    if most == 1:
+        return [shorten(line, width)]
+    rows = wrap(line, width)
+    if len(rows) > most:
+        rows[most - 1 :] = [shorten([*rows[most - 1], *rows[most]], width)]
+    return rows
+
+
+def _section(name: str, text: str, markdown: bool, width: int, palette: Palette) -> list[Line]:
+    body = render_markdown(text, width, palette) if markdown else render_text(text.strip(), width)
+    return [*render_text(name, width, palette.primary + palette.bold), *body, [Segment("")]]

@@ -1,0 +1,126 @@
+"""A merge's conflicts, with the side that the user has taken in each."""
+
+from functools import partial
+
+from rich.segment import Segment
+from rich.style import Style
+
+from tui_agent.domain.commands.landing import Resolution
+from tui_agent.domain.conflicts import Conflict, Side, has_markers
+from tui_agent.domain.patches import CONTEXT, split_lines
+from tui_agent.domain.text import counted
+from tui_agent.ui.panes.review.code import Source
+from tui_agent.ui.panes.review.file_painter import spread
+from tui_agent.ui.panes.review.sheet import Drawing, Sheet
+from tui_agent.ui.rendering.lines import Line, fill, hang, render_text, span, text_of, wrap
+from tui_agent.ui.rendering.palette import Palette
+
+Place = tuple[int, int]  # A file, and a clash in it.
+
+_OUTCOMES = {None: "unresolved", "main": "yours", "child": "the task's", "both": "both"}
+
+
+class ConflictSheet(Sheet):
+    cursor: int
+
+    def __init__(self, conflicts: tuple[Conflict, ...], earlier: "ConflictSheet | None") -> None:
+        """What was settled in `earlier` stands, for each file that has not changed since."""
+        self.conflicts = conflicts
+        self.sides: list[dict[int, Side]] = [{} for _ in conflicts]
+        self.written: dict[int, bytes] = {}  # Files as they came back from the editor.
+        self.cursor = 0
+        self._rows: list[tuple[Place, Drawing]] = []
+        self._starts: dict[Place, int] = {}
+        for index, conflict in enumerate(conflicts):
+            if earlier and conflict in earlier.conflicts:
+                before = earlier.conflicts.index(conflict)
+                self.sides[index] = earlier.sides[before]
+                if before in earlier.written:
+                    self.written[index] = earlier.written[before]
+            for number in range(len(conflict.clashes) or 1):
+                self._starts[index, number] = len(self._rows)
+                self._rows += [((index, number), row) for row in self._lay_out((index, number))]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def draw(self, row: int, width: int, palette: Palette) -> list[Line]:
+        return self._rows[row][1](width, palette)
+
+    @property
+    def title(self) -> str:
+        left = len(self.unresolved)
+        return f"{counted(len(self._starts), 'conflict')} ─ {left or 'none'} left to resolve"
+
+    @property
+    def stops(self) -> list[int]:
+        return list(self._starts.values())
+
+    @property
+    def place(self) -> Place:
+        return self._rows[self.cursor][0]
+
+    @property
+    def unresolved(self) -> list[Place]:
+        marked = {index: has_markers(content) for index, content in self.written.items()}
+        return [(i, n) for i, n in self._starts if marked.get(i, n not in self.sides[i])]
+
+    def take(self, side: Side) -> None:
+        index, number = self.place
+        self.written.pop(index, None)
+        self.sides[index][number] = side
+        self.go_to_unresolved()
+
+    def go_to_unresolved(self) -> None:
+        if left := self.unresolved:
+            self.cursor = self._starts[next((p for p in left if p >= self.place), left[0])]
+
+    def resolutions(self) -> tuple[Resolution, ...]:
+        return tuple(
+            Resolution(conflict.path, "edit", self.written[index])
+            if index in self.written
+            else conflict.resolution(self.sides[index])
+            for index, conflict in enumerate(self.conflicts)
+        )
+
+    def _lay_out(self, place: Place) -> list[Drawing]:
+        conflict, number = self.conflicts[place[0]], place[1]
+        rows: list[Drawing] = [partial(self._heading, place)]
+        if not conflict.clashes:
+            return [*rows, lambda width, _: [*render_text(conflict.reason, width), []]]
+
+        def code(lines: tuple[bytes, ...], side: Side | None = None) -> list[Drawing]:
+            source = Source(conflict.path, lines)
+            return [partial(self._code, place, side, source, n) for n in range(len(lines))]
+
+        clash, later = conflict.clashes[number], conflict.clashes[number + 1 :]
+        rows += code(split_lines(clash.before)[-CONTEXT:])
+        for side in ("main", "child"):
+            lines = split_lines(clash.settled(side))
+            rows += [partial(self._label, side, bool(lines)), *code(lines, side)]
+        rows += code(split_lines(later[0].before if later else conflict.rest)[:CONTEXT])
+        return [*rows, lambda *_: [[]]]
+
+    def _heading(self, place: Place, width: int, palette: Palette) -> list[Line]:
+        (index, number), conflict = place, self.conflicts[place[0]]
+        outcome = "edited" if index in self.written else _OUTCOMES[self.sides[index].get(number)]
+        mark, ink = ("✗", palette.error) if place in self.unresolved else ("✓", palette.success)
+        among = f"  {number + 1} of {len(conflict.clashes)}" * (len(conflict.clashes) > 1)
+        name = [Segment(f"{mark} ", ink), span(conflict.path + among, palette.primary)]
+        return [fill(spread(name, [Segment(f" {outcome} ", ink)], width), width, palette.shade)]
+
+    def _label(self, side: Side, has_lines: bool, _: int, palette: Palette) -> list[Line]:
+        label = " < your files" if side == "main" else " > the task"
+        return [[Segment(label + ("" if has_lines else ": no lines"), palette.warning)]]
+
+    def _code(
+        self, place: Place, side: Side | None, source: Source, n: int, width: int, palette: Palette
+    ) -> list[Line]:
+        code, tint, sign = source.styled(n, palette), None, "   "
+        taken = self.sides[place[0]].get(place[1])
+        if side and taken not in (None, side, "both"):
+            code, sign = [Segment(text_of(code), palette.muted + Style(strike=True))], " × "
+        elif side:
+            tint, sign = palette.added if taken else palette.shade, " │ "
+        rows = hang(wrap(code, width - 3, words=False), Segment(sign, palette.warning))
+        return [fill(row, width, tint) for row in rows]

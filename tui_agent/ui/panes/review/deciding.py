@@ -1,0 +1,180 @@
+"""The keys that test, approve, reject, merge and undo, and those that settle a conflict."""
+
+from tui_agent.domain.commands.landing import ReviewTask, UndoMerge
+from tui_agent.domain.commands.review import DecideDraft, MergeResolved, ReadConflicts, VerifyDraft
+from tui_agent.domain.conflicts import Side, has_markers
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import counted
+from tui_agent.ui.actions import action
+from tui_agent.ui.panes.review.bench import Bench
+from tui_agent.ui.panes.review.conflict_sheet import ConflictSheet
+from tui_agent.ui.panes.review.marking import Marking
+from tui_agent.ui.panes.review.moving import has_diff, is_undecided
+from tui_agent.ui.panes.review.reading import Case, Trial
+
+
+def is_resolving(pane: Bench) -> bool:
+    return isinstance(pane.cover, ConflictSheet)
+
+
+def _can_edit(pane: Bench) -> bool:
+    return has_diff(pane) or is_resolving(pane)
+
+
+class Deciding(Marking):
+    _last_merged = ""
+
+    @action("review.test", "Run verify on exactly what would land", "t", when=is_undecided)
+    def test_selection(self) -> None:
+        case = self.case
+        assert case
+        if case.trial and case.trial.check is None:
+            raise Refusal("A test of this task is running already.")
+        case.trial = Trial(case.draft)
+        self.frame.spawn(self._test(case, case.trial))
+        self.draw()
+
+    @action("review.approve", "Approve the selection", "a", when=is_undecided)
+    def approve(self) -> None:
+        async def send(case: Case) -> None:
+            task = await self.send(DecideDraft(case.draft, "approve"))
+            self.frame.say(f"Approved {task.id}{_in_part(case)}. It lands when it is merged.")
+
+        assert self.case
+        self.turns.take(send(self.case))
+
+    @action("review.reject", "Send the task back, with your comments", "r", when=is_undecided)
+    def reject(self) -> None:
+        case = self.case
+        assert case
+
+        def remember(text: str) -> None:
+            case.remark = text
+
+        async def send(text: str) -> None:
+            remember(text)
+            task = await self.send(DecideDraft(case.draft, "reject", text))
+            self.frame.say(f"Sent {task.id} back to its child.")
+
+        comments = len(case.draft.comments)
+        title = f"Reject {case.draft.task_id}"
+        title += f" with {counted(comments, 'comment')}" if comments else ""
+        hint = "Anything to add?" if comments else "What should change?"
+        self.entry.ask(title, case.remark, hint, lambda text: self.turns.take(send(text)), remember)
+
+    @action("review.dismiss", "Close the task without merging it", "D", when=is_undecided)
+    def dismiss_task(self) -> None:
+        task = self.opened
+        assert task
+
+        async def send(reason: str) -> None:
+            await self.send(ReviewTask(task.id, "dismiss", reason))
+            self.frame.say(f"Dismissed {task.id}. Its work is kept under refs/tui-agent/.")
+
+        hint = "The reason, if you want the agent to know"
+        self.entry.ask(f"Dismiss {task.id}", "", hint, lambda text: self.turns.take(send(text)))
+
+    @action("review.merge", "Merge the selection into your files", "m", when=is_undecided)
+    def merge(self) -> None:
+        assert self.case
+        self.turns.take(self._merge(self.case))
+
+    @action("review.undo", "Undo this merge, or else the last one", "u")
+    def undo(self) -> None:
+        async def send(task_id: str) -> None:
+            await self.send(UndoMerge(task_id))
+            self.frame.say(f"Undid the merge of {task_id}.")
+            self.reveal(task_id)
+
+        merged = [task.id for task in self.queue if task.status == "merged"]
+        wanted = (self.opened.id if self.opened else "", self._last_merged)
+        if not (task_id := next((each for each in wanted if each in merged), "")):
+            advice = f" {self.frame.keymap.label('review.pick_report')} opens a merged one."
+            raise Refusal("This report has no merge to undo." + advice * bool(merged))
+        self.turns.take(send(task_id))
+
+    @action("review.edit", "Edit the file in your editor", "e", when=_can_edit)
+    def edit(self) -> None:
+        self.turns.take(self._edit_conflict() if is_resolving(self) else self.edit_diff())
+
+    @action("review.take_mine", "In a conflict, take your version", "<", ",", when=is_resolving)
+    def take_mine(self) -> None:
+        self._take("main")
+
+    @action("review.take_task", "In a conflict, take the task's", ">", ".", when=is_resolving)
+    def take_task(self) -> None:
+        self._take("child")
+
+    @action("review.take_both", "In a conflict, take both, yours first", "b", when=is_resolving)
+    def take_both(self) -> None:
+        self._take("both")
+
+    async def _test(self, case: Case, trial: Trial) -> None:
+        try:
+            trial.check = await self.send(VerifyDraft(trial.draft))
+        finally:
+            case.trial = trial if trial.check else None
+            self.draw()
+        task_id, key = trial.draft.task_id, self.frame.keymap.label("review.report")
+        if trial.check.passed:
+            self.frame.say(f"The selection of {task_id} passes.")
+        else:
+            self.frame.say(f"The selection of {task_id} fails. {key} shows the output.", "error")
+
+    async def _merge(self, case: Case) -> None:
+        if not isinstance(sheet := self.cover, ConflictSheet):
+            task = await self.send(DecideDraft(case.draft, "merge"))
+        elif sheet.unresolved:
+            sheet.go_to_unresolved()
+            raise Refusal(f"Resolve {counted(len(sheet.unresolved), 'more conflict')} first.")
+        else:
+            try:
+                task = await self.send(
+                    MergeResolved(case.draft, sheet.conflicts, sheet.resolutions())
+                )
+            except Refusal:
+                await self._show_conflicts(case)
+                raise
+        if task.status == "conflict":
+            await self._show_conflicts(case)
+            self.frame.say(
+                f"Nothing has changed yet: {task.id} conflicts with your files.", "warning"
+            )
+        else:
+            self._last_merged = task.id
+            self.frame.say(f"Merged {task.id}{_in_part(case)}.")
+
+    async def _show_conflicts(self, case: Case) -> None:
+        conflicts = await self.send(ReadConflicts(case.draft))
+        self.cover = case.conflicts = (
+            ConflictSheet(conflicts, case.conflicts) if conflicts else None
+        )
+
+    def _take(self, side: Side) -> None:
+        sheet = self.cover
+        assert isinstance(sheet, ConflictSheet)
+        if side == "both" and not sheet.conflicts[sheet.place[0]].clashes:
+            raise Refusal("This file can only be taken whole, from one side.")
+        sheet.take(side)
+        self.draw()
+        self.boxes.main.lift(sheet.cursor)
+
+    async def _edit_conflict(self) -> None:
+        sheet = self.cover
+        assert isinstance(sheet, ConflictSheet)
+        index = sheet.place[0]
+        conflict = sheet.conflicts[index]
+        if not conflict.clashes:
+            raise Refusal("This file can only be taken whole, from one side.")
+        before = sheet.written.get(index, conflict.content(sheet.sides[index]))
+        line = before.count(b"\n", 0, max(before.find(b"<<<<<<<"), 0)) + 1
+        after = await self.edit_bytes(conflict.path, before, line)
+        if after != before:
+            sheet.written[index] = after
+        sheet.go_to_unresolved()
+        if has_markers(after):
+            self.frame.say(f"{conflict.path} still has conflict markers.", "warning")
+
+
+def _in_part(case: Case) -> str:
+    return ", without what you dropped" if case.draft.dropped else ""

@@ -1,0 +1,172 @@
+"""Drawing the rows of a file's diff."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import zip_longest
+
+from rich.segment import Segment
+from rich.style import Style
+
+from tui_agent.domain.patches import FILE_ITSELF, FilePatch
+from tui_agent.domain.text import counted
+from tui_agent.ui.panes.review.code import Source, changed_words, visible
+from tui_agent.ui.panes.review.rows import Row
+from tui_agent.ui.rendering.lines import (
+    Line,
+    emphasise,
+    fill,
+    hang,
+    render_text,
+    shorten,
+    span,
+    text_of,
+    width_of,
+    wrap,
+)
+from tui_agent.ui.rendering.palette import Palette
+
+_STRUCK = Style(strike=True)
+_LINES_KEPT = 2000
+
+
+@dataclass(frozen=True)
+class Marks:
+    """`boxes` is false where nothing can be dropped."""
+
+    split: bool = False
+    boxes: bool = False
+    dropped: Set[int] = frozenset()
+    comments: Mapping[int, str] = field(default_factory=dict)
+
+
+def check_box(changes: Iterable[int], dropped: Set[int], palette: Palette) -> Segment:
+    if not dropped or dropped.isdisjoint(changes):
+        return Segment("☑ ", palette.success)
+    if all(line in dropped for line in changes):
+        return Segment("☐ ", palette.muted)
+    return Segment("◪ ", palette.warning)
+
+
+def counts(added: int, removed: int, palette: Palette) -> Line:
+    parts = ((f" +{added}", added, palette.success), (f" −{removed}", removed, palette.error))
+    return [Segment(text, style) for text, number, style in parts if number]
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    room = width - width_of(right)
+    return [*fill(shorten(left, room), room), *right]
+
+
+class FilePainter:
+    def __init__(self, file: FilePatch) -> None:
+        self.marks = Marks()
+        self._file = file
+        self._old, self._new = (Source(file.path, s) for s in (file.old_lines, file.new_lines))
+        self._digits = max(2, len(str(max(len(file.old_lines), len(file.new_lines)))))
+        self._drawn: dict[object, list[Line]] = {}
+
+    def draw(self, row: Row, width: int, palette: Palette) -> list[Line]:
+        match row.kind:
+            case "file" | "hunk":
+                return self._heading(row, width, palette)
+            case "gap":
+                folded = f"{'⋯':>{self._digits}}  {counted(row.new - row.old, 'unchanged line')}"
+                return [[Segment(folded, palette.muted)]]
+            case "comment":
+                indent = " " * (self._digits if self.marks.split else 2 * self._digits + 2)
+                lead = Segment(f"{indent}╰ you: ", palette.accent + palette.bold)
+                text = self.marks.comments[row.new]
+                return hang(render_text(text, width - len(lead.text), palette.accent), lead)
+        dropped = self.marks.dropped
+        key = (row, width, palette, self.marks.split, row.old in dropped, row.new in dropped)
+        if key not in self._drawn:
+            if len(self._drawn) > _LINES_KEPT:
+                self._drawn.clear()
+            self._drawn[key] = self._code(row, width, palette)
+        return self._drawn[key]
+
+    def _heading(self, row: Row, width: int, palette: Palette) -> list[Line]:
+        file, tally = self._file, []
+        if row.kind == "file":
+            changes: Iterable[int] = [FILE_ITSELF] if file.has_own_change else self._changes
+            name = span(", ".join(file.remarks), palette.warning)
+        else:
+            hunk = file.hunks[row.hunk]
+            changes = hunk.lines if self.marks.dropped else ()
+            name = span(hunk.symbol or f"line {hunk.edits[0].new_start + 1}", palette.primary)
+            added = sum(len(edit.added) for edit in hunk.edits)
+            tally = counts(added, sum(len(edit.removed) for edit in hunk.edits), palette)
+        box = [check_box(changes, self.marks.dropped, palette)] if self.marks.boxes else []
+        if row.kind == "file":
+            return wrap([*box, name], width)
+        line = spread([*box, name], [*tally, Segment(" ")], width)
+        return [fill(line, width, palette.shade)]
+
+    def _code(self, row: Row, width: int, palette: Palette) -> list[Line]:
+        old, new = (f"{abs(line) or '':>{self._digits}}" for line in (row.old, row.new))
+        changed = row.kind == "change"
+        if not self.marks.split:
+            return self._side(row.new or row.old, changed, f"{old} {new}", width, palette)
+        half = (width - 1) // 2
+        left = self._side(row.old, changed, old, half, palette)
+        right = self._side(row.new, changed, new, width - half - 1, palette)
+        return [
+            [*fill(before or [], half), Segment("│", palette.faint), *(after or [])]
+            for before, after in zip_longest(left, right)
+        ]
+
+    def _side(
+        self, line: int, changed: bool, numbers: str, width: int, palette: Palette
+    ) -> list[Line]:
+        if not line:
+            return []
+        code = (self._new if line > 0 else self._old).styled(abs(line) - 1, palette)
+        sign, tint = Segment("   "), None
+        if changed and line in self.marks.dropped:
+            # A dropped addition is struck out, and a dropped removal is plain code again.
+            sign = Segment(" × " if line > 0 else " = ", palette.warning)
+            code = [Segment(text_of(code), palette.muted + _STRUCK)] if line > 0 else code
+        elif changed:
+            sign = Segment(" + ", palette.success) if line > 0 else Segment(" - ", palette.error)
+            tint = palette.added if line > 0 else palette.removed
+            code = self._with_differences(line, code, palette)
+        room = width - len(numbers) - 3
+        rows = hang(wrap(code, room, words=False), sign, Segment(" ↪ ", palette.muted))
+        # The numbers stay untinted, so the cursor's tint shows on a changed line too.
+        tinted = [fill(row, room + 3, tint) for row in rows]
+        return hang(tinted, Segment(numbers, palette.muted))
+
+    def _with_differences(self, line: int, code: Line, palette: Palette) -> Line:
+        own, partner = self._file.line(line), self._partners.get(line)
+        notes = [] if own.endswith(b"\n") else ["no final newline"]
+        if partner:
+            other = self._file.line(partner)
+            old, new = map(visible, (other, own) if line > 0 else (own, other))
+            ranges = changed_words(old, new)[line > 0]
+            code = emphasise(code, ranges, palette.added_word if line > 0 else palette.removed_word)
+            if own.endswith(b"\r\n") and other.endswith(b"\n") and not other.endswith(b"\r\n"):
+                notes.append("CRLF")
+            elif old == new and own.rstrip(b"\r\n") != other.rstrip(b"\r\n"):
+                notes.append(_hidden_difference(own, other))
+        return [*code, *(Segment(f"  ‹{note}›", palette.muted) for note in notes)]
+
+    @cached_property
+    def _changes(self) -> frozenset[int]:
+        return self._file.changes
+
+    @cached_property
+    def _partners(self) -> dict[int, int]:
+        pairs = [
+            pair
+            for edit in self._file.edits
+            for pair in zip(edit.removed, edit.added, strict=False)
+        ]
+        return dict(pairs) | {new: old for old, new in pairs}
+
+
+def _hidden_difference(own: bytes, other: bytes) -> str:
+    """Why two lines that look alike are not."""
+    if own.split() == other.split():
+        return "tabs" if b"\t" in own else "spaces"
+    return "other bytes"

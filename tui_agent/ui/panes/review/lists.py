@@ -1,0 +1,102 @@
+"""The lists beside the diff: the queue of reports, and the files of the open one."""
+
+from collections.abc import Mapping, Sequence
+
+from rich.segment import Segment
+
+from tui_agent.domain.review import Draft
+from tui_agent.domain.tasks import Task
+from tui_agent.domain.text import counted
+from tui_agent.ui.panes.review.file_painter import check_box, counts, spread
+from tui_agent.ui.panes.review.reading import Reading
+from tui_agent.ui.panes.review.sheet import Sheet
+from tui_agent.ui.rendering.lines import Line, shorten, span, width_of
+from tui_agent.ui.rendering.palette import Palette
+
+_GLYPHS = {"reported": "◆", "approved": "●", "conflict": "✗", "merged": "✓"}
+_SCOPES = {
+    "since": "changed since the last attempt",
+    "preview": "as it would land",
+    "merged": "as merged",
+    "own": "changed by the agent",
+}
+
+
+class QueueList(Sheet):
+    def __init__(self) -> None:
+        self.tasks: Sequence[Task] = ()
+        self.conflicts: Mapping[str, tuple[str, ...]] = {}
+
+    def __len__(self) -> int:
+        return len(self.tasks)
+
+    @property
+    def title(self) -> str:
+        waiting = sum(task.status != "merged" for task in self.tasks)
+        return f"Reports ─ {waiting or 'none'} waiting"
+
+    def draw(self, row: int, width: int, palette: Palette) -> list[Line]:
+        task = self.tasks[row]
+        ink = {"reported": palette.warning, "conflict": palette.error}.get(task.status)
+        name = span(task.id, palette.muted if task.status == "merged" else None)
+        left = [Segment(f"{_GLYPHS[task.status]} ", ink or palette.success), name]
+        return [spread(left, self.standing(task, palette), width)]
+
+    def standing(self, task: Task, palette: Palette) -> Line:
+        report = task.report
+        if task.status in ("merged", "conflict") or report is None:
+            return [Segment(f" {task.status}", palette.muted)]
+        failed = report.status != "done" or (report.check and not report.check.passed)
+        words = [
+            (" approved", task.status == "approved", palette.muted),
+            (" ✗ failing", failed, palette.error),
+            (" ⚠ conflicts", task.id in self.conflicts, palette.warning),
+        ]
+        added = sum(change.added for change in report.changes)
+        tally = counts(added, sum(change.removed for change in report.changes), palette)
+        return [Segment(word, ink) for word, applies, ink in words if applies] or tally
+
+
+class FileList(Sheet):
+    cursor: int
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.draft: Draft | None = None
+        self.conflicts: tuple[str, ...] = ()
+        self.cursor = reading.index
+
+    def __len__(self) -> int:
+        return len(self.reading.patch.files)
+
+    @property
+    def title(self) -> str:
+        return f"{counted(len(self), 'file')} {_SCOPES.get(self.reading.scope, '')}"
+
+    def draw(self, row: int, width: int, palette: Palette) -> list[Line]:
+        file, marks = self.reading.patch.files[row], self._box(row, palette)
+        notes = [Segment(" ⚠", palette.warning)] * (file.path in self.conflicts)
+        if self.draft and any(comment.path == file.path for comment in self.draft.comments):
+            notes.append(Segment(" ¶", palette.accent))
+        notes += counts(file.added, file.removed, palette)
+        room = max(width - width_of([*marks, *notes]), 2)
+        path = file.path if len(file.path) <= room else f"…{file.path[1 - room :]}"
+        folder, slash, name = path.rpartition("/")
+        return [spread([*marks, span(folder + slash, palette.muted), span(name)], notes, width)]
+
+    def in_one_line(self, width: int, palette: Palette) -> list[Line]:
+        """For a narrow screen: the names from just before the open file onward."""
+        line = [Segment(f"{self.title.strip()}: ", palette.muted)]
+        first = max(0, self.cursor - 1)
+        line += [Segment("… ", palette.muted)] * bool(first)
+        for row, file in enumerate(self.reading.patch.files[first : first + width // 4], first):
+            style = palette.primary + palette.bold if row == self.cursor else None
+            line += [*self._box(row, palette), span(file.path.rpartition("/")[2] + "  ", style)]
+        return [shorten(line, width)]
+
+    def _box(self, row: int, palette: Palette) -> Line:
+        if self.draft is None or self.reading.scope != "whole":
+            return []
+        file = self.reading.patch.files[row]
+        dropped = self.draft.dropped_in(file)
+        return [check_box(file.changes if dropped else (), dropped, palette)]

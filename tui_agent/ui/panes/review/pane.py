@@ -1,0 +1,37 @@
+"""The Review pane, and the keys that it offers at each moment."""
+
+from tui_agent.ui.panes.review.conflict_sheet import ConflictSheet
+from tui_agent.ui.panes.review.deciding import Deciding
+
+
+class ReviewPane(Deciding):
+    def hints(self) -> list[tuple[str, str]]:
+        if self.entry.display:
+            return [("enter", "accept"), ("ctrl+j", "new line")]
+        label = self.frame.keymap.label
+        return [(label(f"review.{name}"), word) for name, word in self._offered() if word]
+
+    def _offered(self) -> list[tuple[str, str]]:
+        """The most useful first, since a narrow screen cuts the row short."""
+        task, sheet, waiting = self.opened, self.file_sheet, self.count - self.undecided
+        onward = ("next", "next" if waiting else "")
+        moves = [("next_hunk", "hunk"), ("next_file", "file"), ("split", "split")] * bool(sheet)
+        if self.boxes.main.wanted:
+            return [("next", "next match"), ("previous", "previous")]
+        if isinstance(self.cover, ConflictSheet):
+            sides = [("take_mine", "yours"), ("take_task", "the task's"), ("take_both", "both")]
+            return [*sides, ("edit", "edit"), ("merge", "merge"), ("reject", "reject")]
+        if task is None:
+            return [*moves, ("edit", "edit" if sheet else ""), onward]
+        if task.status == "merged":
+            return [("undo", "undo"), onward, ("pick_report", "reports"), *moves]
+        toggle = ""
+        if sheet and sheet.marks.boxes:
+            dropped = sheet.marks.dropped and sheet.chosen <= sheet.marks.dropped
+            toggle = f"{'keep' if dropped else 'drop'} {sheet.target}"
+        marks = [("toggle", toggle), ("comment", "comment" if sheet else "")]
+        test, approve = ("test", "test" if task.verify else ""), ("approve", "approve")
+        verdicts = [("reject", "reject"), ("merge", "merge"), onward]
+        decisions = [*verdicts, test, approve] if self.boxes.narrow else [test, approve, *verdicts]
+        since = ("since", "since last" if task.earlier_reports else "")
+        return [*marks, *decisions, since, ("report", "report"), *moves]

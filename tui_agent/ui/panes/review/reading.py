@@ -1,0 +1,74 @@
+"""The user's place in a patch, and in the report that it belongs to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tui_agent.domain.patches import Patch
+from tui_agent.domain.review import Draft
+from tui_agent.domain.tasks import Check
+from tui_agent.ui.panes.review.conflict_sheet import ConflictSheet
+from tui_agent.ui.panes.review.file_painter import Marks
+from tui_agent.ui.panes.review.file_sheet import FileSheet
+
+Scope = Literal["whole", "since", "preview", "merged", "own"]
+
+
+@dataclass
+class Reading:
+    """Only the `whole` report can be marked, since a draft names that patch's lines."""
+
+    patch: Patch
+    scope: Scope
+    index: int = 0
+    _sheets: dict[int, FileSheet] = field(default_factory=dict)
+
+    def sheet(self, index: int, draft: Draft | None, split: bool) -> FileSheet:
+        file = self.patch.files[index]
+        if index not in self._sheets:
+            self._sheets[index] = FileSheet(file)
+        sheet, whole = self._sheets[index], self.scope == "whole"
+        # A new or deleted file has only one side to show.
+        split = split and bool(file.old_lines and file.new_lines)
+        if sheet.shown_for != (draft, split):
+            sheet.shown_for = (draft, split)
+            comments = {
+                comment.line: comment.text
+                for comment in (draft.comments if draft else ())
+                if comment.path == file.path
+                and (whole or (self.scope == "since" and comment.line >= 0))
+            }
+            dropped = draft.dropped_in(file) if draft and whole else frozenset()
+            sheet.mark(Marks(split, whole, dropped, comments))
+        return sheet
+
+    def go_to(self, path: str) -> None:
+        found = (index for index, file in enumerate(self.patch.files) if file.path == path)
+        self.index = next(found, self.index)
+
+    def files_onward(self, step: int) -> Iterator[int]:
+        """Each other file in turn, wrapping round, and at last this one again."""
+        count, start = len(self.patch.files), self.index
+        return ((start + step * n) % count for n in range(1, count + 1))
+
+
+@dataclass
+class Trial:
+    """A run of `verify` on a selection. `check` is None until it ends."""
+
+    draft: Draft
+    check: Check | None = None
+
+    def covers(self, draft: Draft) -> bool:
+        return (self.draft.tree, self.draft.dropped) == (draft.tree, draft.dropped)
+
+
+@dataclass
+class Case:
+    """One attempt at a task, as far as the user has got with it."""
+
+    draft: Draft
+    whole: Reading
+    trial: Trial | None = None
+    conflicts: ConflictSheet | None = None
+    remark: str = ""  # Words of a rejection that was begun and not sent.

@@ -1,0 +1,79 @@
+"""Laying out a file's patch as rows: headings, code, folded gaps and comments."""
+
+from collections.abc import Iterator, Mapping, Set
+from typing import Literal, NamedTuple
+
+from tui_agent.domain.patches import CONTEXT, FILE_ITSELF, FilePatch, Hunk
+from tui_agent.domain.patches_selection import landing_order
+
+
+class Row(NamedTuple):
+    """`old` and `new` name lines as a patch does. A gap has its bounds in the new file."""
+
+    kind: Literal["file", "hunk", "same", "change", "gap", "comment"]
+    hunk: int
+    old: int = 0
+    new: int = 0
+
+    @property
+    def lines(self) -> list[int]:
+        if self.kind in ("change", "comment"):
+            return [line for line in (self.old, self.new) if line]
+        return [self.new] if self.kind == "same" else []
+
+
+def lay_out(
+    file: FilePatch,
+    *,
+    split: bool,
+    dropped: Set[int],
+    commented: Set[int],
+    context: Mapping[int, int],
+) -> list[Row]:
+    """`context` is how many unchanged lines to show at each end of the gap above a hunk."""
+    rows = [Row("file", -1)] if file.remarks or not file.hunks else []
+    if FILE_ITSELF in commented:
+        rows.append(Row("comment", -1))
+    for row in _code_rows(file, split, dropped, context):
+        rows.append(row)
+        if commented:
+            rows += [Row("comment", row.hunk, new=line) for line in row.lines if line in commented]
+    return rows
+
+
+def _code_rows(
+    file: FilePatch, split: bool, dropped: Set[int], context: Mapping[int, int]
+) -> Iterator[Row]:
+    at = shift = 0  # The next line of the new file, and how far the old one's numbers are ahead.
+    for index, hunk in enumerate([*file.hunks, None] if file.hunks else []):
+        end = hunk.edits[0].new_start if hunk else len(file.new_lines)
+        wanted = context.get(index, CONTEXT)
+        shared = index > 0 and hunk is not None
+        trailing = min(wanted, (end - at + 1) // 2 if shared else end - at) if index else 0
+        leading = min(wanted, end - at - trailing) if hunk else 0
+        yield from _same(index - 1, at, at + trailing, shift)
+        owner = index if hunk else index - 1
+        if end - leading - at - trailing > 1:
+            yield Row("gap", owner, at + trailing, end - leading)
+        else:
+            yield from _same(max(index - 1, 0), at + trailing, end - leading, shift)
+        if hunk:
+            yield Row("hunk", index)
+            yield from _hunk_rows(index, hunk, end - leading, split, dropped)
+            last = hunk.edits[-1]
+            at, shift = last.new_end, last.old_end - last.new_end
+
+
+def _hunk_rows(index: int, hunk: Hunk, at: int, split: bool, dropped: Set[int]) -> Iterator[Row]:
+    for edit in hunk.edits:
+        yield from _same(index, at, edit.new_start, edit.old_start - edit.new_start)
+        if split:
+            yield from (Row("change", index, *pair) for pair in edit.pairs)
+        else:
+            for line in landing_order(edit, dropped):
+                yield Row("change", index, min(line, 0), max(line, 0))
+        at = edit.new_end
+
+
+def _same(hunk: int, start: int, end: int, shift: int) -> Iterator[Row]:
+    return (Row("same", hunk, -line - shift, line) for line in range(start + 1, end + 1))

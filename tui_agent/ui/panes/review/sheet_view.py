@@ -1,0 +1,148 @@
+"""A window onto a sheet. Its place is a row, so no step has to measure the whole sheet."""
+
+from rich.segment import Segment
+from textual import events
+from textual.content import Content
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from tui_agent.domain.text import one_line
+from tui_agent.ui.panes.review.sheet import Page, Sheet
+from tui_agent.ui.rendering.lines import Line, emphasise, fill, find_in, to_strip
+from tui_agent.ui.rendering.palette import Palette, palette_of
+
+_MARGIN = 3  # Lines kept in view beyond the cursor.
+_WHEEL_STEP = 3
+
+
+class SheetView(Widget):
+    ALLOW_SELECT = False
+
+    class Picked(Message):
+        def __init__(self, view: "SheetView", row: int) -> None:
+            super().__init__()
+            self.view, self.row = view, row
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id=id)
+        self.sheet: Sheet = Page("", [])
+        self.wanted = ""  # Text to highlight wherever it occurs.
+        self._window: list[tuple[int, Line]] | None = None
+        self._palette: Palette | None = None
+        self._title = ""
+        self._followed: object = None
+
+    def show(self, sheet: Sheet) -> None:
+        self.sheet, self._palette = sheet, palette_of(self.app)
+        if (title := one_line(sheet.title, 200)) != self._title:
+            self._title, self.border_title = title, Content(title)
+        # While the cursor rests, the window stays wherever the user has scrolled it.
+        if (sheet, sheet.cursor, len(sheet)) != self._followed:
+            self._followed = (sheet, sheet.cursor, len(sheet))
+            self._follow_cursor()
+        else:
+            self._settle(sheet.top)
+
+    def move(self, lines: int) -> None:
+        sheet = self.sheet
+        if sheet.cursor is None or self._cursor_row_runs_on(lines):
+            self.scroll_lines(lines)
+        else:
+            sheet.cursor = max(0, min(len(sheet) - 1, sheet.cursor + lines))
+            self.show(sheet)
+
+    def lift(self, row: int) -> None:
+        """Scroll so that what starts at this row can be read, if it is low in the window."""
+        rows = [shown for shown, _ in self._lines()]
+        if row not in rows[: max(1, len(rows) // 2)]:
+            self._settle(self._shifted((row, 0), -min(_MARGIN, self.size.height // 4)))
+
+    def scroll_lines(self, lines: int) -> None:
+        self._settle(self._shifted(self.sheet.top, lines))
+
+    def render_line(self, y: int) -> Strip:
+        lines = self._lines()
+        return to_strip(lines[y][1] if y < len(lines) else [], self.size.width, self.rich_style)
+
+    def on_resize(self) -> None:
+        self._follow_cursor()
+
+    def on_click(self, event: events.Click) -> None:
+        lines, place = self._lines(), event.get_content_offset(self)
+        if place and place.y < len(lines):
+            self.post_message(self.Picked(self, lines[place.y][0]))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_lines(_WHEEL_STEP)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_lines(-_WHEEL_STEP)
+
+    @property
+    def _text_width(self) -> int:
+        """One column goes to the cursor's bar, and one to the scroll bar."""
+        return max(self.size.width - 2, 8)
+
+    def _height(self, row: int) -> int:
+        return len(self.sheet.draw(row, self._text_width, self._palette or palette_of(self.app)))
+
+    def _shifted(self, place: tuple[int, int], lines: int) -> tuple[int, int]:
+        row, skipped = min(place[0], len(self.sheet)), place[1] + lines
+        while skipped < 0 and row > 0:
+            row -= 1
+            skipped += self._height(row)
+        while row < len(self.sheet) and skipped >= (height := self._height(row)):
+            row, skipped = row + 1, skipped - height
+        return row, max(skipped, 0)
+
+    def _follow_cursor(self) -> None:
+        top, cursor, height = self.sheet.top, self.sheet.cursor, self.size.height
+        self._window = None
+        if not height:
+            return
+        if cursor is not None:
+            margin = min(_MARGIN, height // 4)
+            highest = self._shifted((cursor + 1, 0), margin - height)
+            top = min(max(top, highest), self._shifted((cursor, 0), -margin))
+        self._settle(top)
+
+    def _settle(self, top: tuple[int, int]) -> None:
+        top = self._shifted(top, 0)
+        if self._shifted(top, self.size.height)[0] >= len(self.sheet):
+            top = self._shifted((len(self.sheet), 0), -self.size.height)
+        self.sheet.top, self._window = top, None
+        self.refresh()
+
+    def _cursor_row_runs_on(self, lines: int) -> bool:
+        """A row taller than the window is scrolled through before the cursor leaves it."""
+        sheet = self.sheet
+        edge = self._shifted(sheet.top, self.size.height) if lines > 0 else sheet.top
+        return abs(lines) == 1 and edge[0] == sheet.cursor and edge[1] > 0
+
+    def _lines(self) -> list[tuple[int, Line]]:
+        if self._window is None:
+            self._palette = palette_of(self.app)
+            self._window = self._compose_window(self._palette)
+        return self._window
+
+    def _compose_window(self, palette: Palette) -> list[tuple[int, Line]]:
+        sheet, width, height = self.sheet, self._text_width, self.size.height
+        (first, skipped), marked = sheet.top, sheet.marked
+        tint = palette.cursor if sheet.anchor is None else palette.selection
+        drawn: list[tuple[int, Line]] = []
+        for row in range(first, len(sheet)):
+            if len(drawn) > skipped + height:
+                break
+            for line in sheet.draw(row, width, palette):
+                line = emphasise(fill(line, width), find_in(line, self.wanted), palette.match)
+                bar = Segment("▌" if row in marked else " ", palette.primary)
+                drawn.append((row, [bar, *(fill(line, width, tint) if row in marked else line)]))
+        window = drawn[skipped : skipped + height]
+        if window and (first or len(window) < len(drawn)):
+            seen = window[-1][0] - first + 1
+            length = max(1, min(height - 1, height * seen // len(sheet)))
+            start = (height - length) * first // max(1, len(sheet) - seen)
+            for _, line in window[start : start + length]:
+                line.append(Segment("▐", palette.faint))
+        return window
