@@ -13,6 +13,7 @@ from tui_agent.ui.app import AgentApp
 from tui_agent.ui.launch import Launch
 
 WIDE, NARROW = (160, 45), (80, 24)
+_MOST_ROUNDS = 8  # A stream would never let the screen come to rest.
 
 # What differs from run to run: spinners, durations and clock times.
 _UNSTEADY = re.compile(r"[\u2801-\u28ff]|\b\d+(?:\.\d+)? ?m?s\b|\b\d+:\d\d\b")
@@ -84,12 +85,17 @@ class Ui:
         await self.settle()
 
     async def settle(self):
-        """Let every widget empty its queue, then lay out and paint."""
-        for _ in range(3):
-            if self.app.is_running and not self.app._exit:
-                await self.pilot._wait_for_screen()
-        if self.app.is_running and not self.app._exit:
-            self.app.screen._on_timer_update()
+        """Let every widget empty its queue, lay out and paint, until that causes no more work."""
+        for _ in range(_MOST_ROUNDS):
+            if not self.app.is_running or self.app._exit:
+                return
+            await self.pilot._wait_for_screen()
+            screen = self.app.screen
+            nodes = (self.app, *screen.walk_children(with_self=True))
+            drawn = not (screen._layout_required or screen._dirty_widgets or screen._callbacks)
+            if drawn and not any(node.message_queue_size for node in nodes):
+                return
+            screen._on_timer_update()
 
     async def until(self, condition):
         """Return `condition()` once it is true, checking at each paint and each session update."""

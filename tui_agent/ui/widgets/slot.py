@@ -32,7 +32,7 @@ class Slot(Widget):
             self.set_class(not (pane.boxed or pane.is_empty), "-bare")
             caption = one_line(pane.caption, 60)
             if caption != (self.border_subtitle or ""):
-                self.border_subtitle = Content(caption)
+                self.border_subtitle = Content(caption) if caption else None
         self._tabs = {name: self._tab(name) for name in self._tab_names()}
         title = Content.styled(_BETWEEN_TABS, "$border").join(self._tabs.values())
         if not title.is_same(self._title):
