@@ -10,14 +10,16 @@ from tui_agent.domain.text import one_line
 from tui_agent.ui.panes.transcript.blocks import Block, Look, more
 from tui_agent.ui.rendering.diff import render_diff
 from tui_agent.ui.rendering.lines import Line, clean, hang, shorten, span, width_of, wrap
-from tui_agent.ui.rendering.markdown import render_code
+from tui_agent.ui.rendering.markdown import render_code, render_markdown
 from tui_agent.ui.rendering.palette import Palette
 
 OUTPUT_LINES = 4
 DIFF_LINES = 16
+MESSAGE_LINES = 8
 LIVE_CHARACTERS = 20_000
-_NAME_WIDTH = 10
+_NAME_WIDTH = 11
 _FILE_TOOLS = ("read_file", "write_file", "edit_file")
+_MESSAGE_ARGUMENTS = {"report": "summary", "board_post": "message", "task_review": "feedback"}
 _STOPPED = {
     "denied": "denied",
     "unanswered": "not answered",
@@ -67,6 +69,11 @@ class ToolCard(Block):
     def source(self) -> str:
         return f"{self.call.name} {self.command or self.call.subject}\n{self.outcome}"
 
+    @property
+    def _message(self) -> str:
+        """What the call says to another agent."""
+        return str(self.call.input.get(_MESSAGE_ARGUMENTS.get(self.call.name, "")) or "")
+
     def render(self, look: Look) -> list[Line]:
         inner = look._replace(width=look.width - 4)
         body = self._everything(inner) if look.unfolded else self._glimpse(inner)
@@ -80,6 +87,7 @@ class ToolCard(Block):
         name = span(f"{self.call.name:<{_NAME_WIDTH}} ", palette.bold)
         room = look.width - width_of(verdict)
         subject = one_line(self.command, look.width) or self.call.subject
+        subject = "" if subject == one_line(self._message) else subject
         left = shorten([Segment(f"{glyph} ", style), name, span(subject)], room - 2)
         return [*left, Segment(" " * (room - width_of(left))), *verdict]
 
@@ -95,13 +103,17 @@ class ToolCard(Block):
         return "⊘", palette.warning, _STOPPED.get(result.status, result.status)
 
     def _glimpse(self, look: Look) -> list[Line]:
-        """What is worth seeing without asking: a change, a failure, or a command's last words."""
+        """What is worth seeing unasked: a change, a message, a failure or the last output."""
         result = self.result
         if result and result.diff:
             parts = result.diff.split("\n")
             shown = DIFF_LINES + 3 if len(parts) > DIFF_LINES + 5 else len(parts)
             lines = self._diff("\n".join(parts[:shown]), look)
             return [*lines, more(len(parts) - shown, look.palette)] if parts[shown:] else lines
+        if self._message and (result is None or result.status == "ok"):
+            lines = render_markdown(self._message, look.width, look.palette)
+            hidden = len(lines) - MESSAGE_LINES
+            return [*lines[:MESSAGE_LINES], more(hidden, look.palette)] if hidden > 1 else lines
         if result and result.status != "error" and not (self.command and result.status == "ok"):
             return []
         text = self.outcome.removesuffix(f"[{result.summary}]") if result else self.outcome
