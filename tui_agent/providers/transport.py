@@ -4,14 +4,21 @@ import asyncio
 import gc
 import importlib
 import os
+import time
+from collections.abc import AsyncIterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
+from tui_agent.domain.base import Json
 from tui_agent.providers.contract import OnDelta, ProviderError, Reply, Request
 from tui_agent.providers.failures import classify, requested_wait
-from tui_agent.providers.wire import WireFormat
+from tui_agent.providers.wire import Decoder, WireFormat
+
+_SHORT_REPLY_EVENTS = 64
+_TRICKLE_SECONDS = (0.0005, 0.008)  # Any shorter, and the event was in the buffer already.
+_GATHER_SECONDS = 0.025
 
 
 @dataclass(frozen=True)
@@ -52,8 +59,7 @@ class SdkProvider:
             )
             async with stream:
                 self._require_events(stream.response)
-                async for event in stream:
-                    decoder.feed(event)
+                await _read(stream, decoder)
             return decoder.finish()
         except sdk.APIError as error:
             raise self._explain(error) from error
@@ -123,3 +129,15 @@ class SdkProvider:
         if status == 404:
             text += " Check the model's name, and the provider's address and protocol."
         return ProviderError(failure.kind, text, seconds, failure.window)
+
+
+async def _read(stream: AsyncIterable[Json], decoder: Decoder) -> None:
+    """A fast stream is read in batches, since waking for each event costs more than decoding it."""
+    shortest, longest = _TRICKLE_SECONDS
+    events, ready_since = 0, time.monotonic()
+    async for event in stream:
+        events, waited = events + 1, time.monotonic() - ready_since
+        decoder.feed(event)
+        if events > _SHORT_REPLY_EVENTS and shortest < waited < longest:
+            await asyncio.sleep(_GATHER_SECONDS)
+        ready_since = time.monotonic()
