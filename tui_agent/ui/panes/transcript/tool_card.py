@@ -87,7 +87,7 @@ class ToolCard(Block):
         name = span(f"{self.call.name:<{_NAME_WIDTH}} ", palette.bold)
         room = look.width - width_of(verdict)
         subject = one_line(self.command, look.width) or self.call.subject
-        subject = "" if subject == one_line(self._message) else subject
+        subject = "" if subject in (words, one_line(self._message)) else subject
         left = shorten([Segment(f"{glyph} ", style), name, span(subject)], room - 2)
         return [*left, Segment(" " * (room - width_of(left))), *verdict]
 
@@ -119,11 +119,11 @@ class ToolCard(Block):
         text = self.outcome.removesuffix(f"[{result.summary}]") if result else self.outcome
         if text.strip() in ("", "(no output)"):
             return []
-        parts = text.rstrip().split("\n")
-        tail = _output(parts[-OUTPUT_LINES:], look, whole=not self.command and bool(result))
-        if len(parts) > OUTPUT_LINES and result:
-            return [more(len(parts) - OUTPUT_LINES, look.palette, "earlier line"), *tail]
-        return tail
+        parts = [part for part in text.split("\n") if part.strip()]
+        hidden = len(parts) - OUTPUT_LINES
+        tail = parts[hidden:] if hidden > 1 else parts
+        lines = _output(tail, look, whole=not self.command and bool(result))
+        return [more(hidden, look.palette, "earlier line"), *lines] if hidden > 1 else lines
 
     def _everything(self, look: Look) -> list[Line]:
         if self.result and self.result.diff:
