@@ -73,7 +73,7 @@ async def test_drops_a_hunk_tests_that_selection_merges_and_undoes(reviewing, re
 async def test_a_range_of_lines_lands_as_previewed(reviewing, repo):
     async with reviewing(a={"new.txt": "one\ntwo\nthree\nfour\n"}) as ui:
         await keys(ui, "j", "j", "v", "j", "space", "p")
-        await ui.sees("as it would land", "2 + four")
+        await ui.sees("as it would land", "2  + four")
         await keys(ui, "m")
     assert (repo / "new.txt").read_text() == "one\nfour\n"
 

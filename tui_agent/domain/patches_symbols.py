@@ -14,6 +14,7 @@ _DEFINITION = re.compile(
 )
 _HEADING = re.compile(rb"#{1,6} |\[+[\w.\"' -]+\]+\s*$")
 _FILES_WITH_HEADINGS = (".md", ".markdown", ".toml", ".ini", ".cfg")
+_LONGEST_SIGNATURE = 50
 _NO_STATEMENT = (b"#", b"//", b"/*", b"*", b")", b"{", b"@")
 
 
@@ -26,7 +27,14 @@ def symbols_at(path: str, lines: Sequence[bytes], indexes: Iterable[int]) -> Ite
         for line in lines[read : index + 1]:
             step(around, line)
         read = index + 1
-        yield " › ".join(one_line(decoded(line)).rstrip(":{ ") for _, line in around[-2:])
+        yield " › ".join(_name(line) for _, line in around[-2:])
+
+
+def _name(definition: bytes) -> str:
+    text = one_line(decoded(definition), 200).rstrip(":{ ")
+    head, bracket, _ = text.partition("(")
+    too_long = len(text) > _LONGEST_SIGNATURE or text.endswith("(")
+    return f"{head}(…)" if bracket and too_long and not head.endswith(("func ", "pub")) else text
 
 
 def _past_heading(around: list[tuple[int, bytes]], line: bytes) -> None:

@@ -4,6 +4,8 @@ import re
 
 from tui_agent.domain.commands import review
 from tui_agent.domain.commands.slash import SlashReply
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.patches import Patch
 from tui_agent.domain.text import clip
 from tui_agent.orchestration.review_desk import ReviewDesk
 from tui_agent.runtime.wiring import Wiring
@@ -25,6 +27,11 @@ def install(wiring: Wiring) -> None:
     router.on(review.ForecastConflicts, desk.forecast)
     router.on(review.ReadConflicts, desk.conflicts)
     router.on(review.MergeResolved, desk.merge_resolved)
+
+    async def own_changes(_: review.ReadOwnChanges) -> Patch:
+        raise Refusal("No checkpoint of the working files exists to compare them with.")
+
+    router.on(review.ReadOwnChanges, own_changes)
 
     async def show_diff(task_id: str) -> SlashReply:
         patch = await router.send(review.ReadDiff(task_id) if task_id else review.ReadOwnChanges())

@@ -36,7 +36,7 @@ _CASES_KEPT = 30
 class Bench(Pane):
     """`reading` is the patch on screen, and `cover` is what lies over it, if anything does."""
 
-    empty_text = "Finished tasks wait here for your review. /diff shows the agent's own changes."
+    empty_text = "Finished tasks wait here for your review."
 
     def __init__(self, frame: "Frame") -> None:
         super().__init__(frame)
@@ -124,12 +124,7 @@ class Bench(Pane):
         self.turns.take(self._hold(None))
 
     def reveal(self, target: str) -> None:
-        if target != self._wanted:
-            self.entry.close(accepted=False)
-        self._wanted = target
-        if target == OWN_CHANGES:
-            self.case = self.reading = self.cover = None
-        self.turns.take(self.catch_up())
+        self.turns.take(self._open(target))
 
     def restyle(self) -> None:
         self.draw()
@@ -173,8 +168,6 @@ class Bench(Pane):
     async def catch_up(self) -> None:
         """Open the wanted report as it now stands, or the next if that one has gone."""
         if self._wanted == OWN_CHANGES:
-            await self._hold(None)
-            self.reading = self.reading or Reading(await self.send(ReadOwnChanges()), "own")
             return
         queue = self.queue
         task = next((t for t in queue if t.id == self._wanted), None) or self.following()
@@ -183,7 +176,7 @@ class Bench(Pane):
         await self._hold(task.id if task and self._in_front else None)
         case, reading = await self._case_of(task) if task else None, self.reading
         merged = task is not None and task.status == "merged"
-        if case is not self.case or not reading or merged != (reading.scope == "merged"):
+        if not (case and reading) or case is not self.case or merged != (reading.scope == "merged"):
             if case is not self.case:
                 self.entry.close(accepted=False)
             reading = case.whole if case else None
@@ -195,6 +188,15 @@ class Bench(Pane):
     @property
     def _in_front(self) -> bool:
         return self.frame.desk.place == "review"
+
+    async def _open(self, target: str) -> None:
+        if target == OWN_CHANGES:
+            self.reading = Reading(await self.send(ReadOwnChanges()), "own")
+            self.case = self.cover = None
+            self.entry.close(accepted=False)
+            await self._hold(None)
+        self._wanted = target
+        await self.catch_up()
 
     async def _case_of(self, task: Task) -> Case:
         key = (task.agent_id, task.attempt)

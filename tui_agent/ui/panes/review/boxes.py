@@ -86,8 +86,9 @@ class Boxes(Widget):
         self.files.show(files)
 
         state = (brief, files, narrow and files.cursor, self.reports.cursor, len(tasks))
-        if (state, self.app.size) != self._briefed:
-            self._briefed = (state, self.app.size)
+        looks = (self.app.size, palette_of(self.app))
+        if (state, looks) != self._briefed:
+            self._briefed = (state, looks)
             self._show_brief(brief, files, side - 3)
 
     def _show_brief(self, brief: Brief | None, files: FileList, width: int) -> None:

@@ -1,5 +1,6 @@
 """What the pane says about a report: in a few lines beside the diff, or in full."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,6 +15,7 @@ from tui_agent.ui.rendering.markdown import render_markdown
 from tui_agent.ui.rendering.palette import Palette
 
 _LONGEST_FACT = 2000
+_EXIT_STATUS = re.compile(r"\[exit -?\d+\]\s*\Z")
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ class Brief:
         if report.check:
             facts.append(_outcome("verify", report.check))
         if self.conflicts and task.status in IN_REVIEW:
-            facts.append(("⚠ will conflict:", "warning", ", ".join(self.conflicts)))
+            label = "⚠ conflicts:" if task.status == "conflict" else "⚠ will conflict:"
+            facts.append((label, "warning", ", ".join(self.conflicts)))
         if task.feedback:
             facts.append(("Feedback:", "muted", task.feedback[-1]))
         marks = [counted(len(self.draft.comments), "comment")] * bool(self.draft.comments)
@@ -84,7 +87,8 @@ class Brief:
 
 
 def _outcome(name: str, check: Check) -> tuple[str, str, str]:
-    last_line = check.output.strip().rpartition("\n")[2].strip("= ") or check.command
+    output = _EXIT_STATUS.sub("", check.output).strip()
+    last_line = output.rpartition("\n")[2].strip("= ") or check.command
     mark, style = ("✓", "success") if check.passed else ("✗", "error")
     return f"{name} {mark}", style, last_line
 

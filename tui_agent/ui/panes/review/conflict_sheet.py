@@ -3,16 +3,15 @@
 from functools import partial
 
 from rich.segment import Segment
-from rich.style import Style
 
 from tui_agent.domain.commands.landing import Resolution
 from tui_agent.domain.conflicts import Conflict, Side, has_markers
 from tui_agent.domain.patches import CONTEXT, split_lines
 from tui_agent.domain.text import counted
 from tui_agent.ui.panes.review.code import Source
-from tui_agent.ui.panes.review.file_painter import spread
+from tui_agent.ui.panes.review.file_painter import spread, struck
 from tui_agent.ui.panes.review.sheet import Drawing, Sheet
-from tui_agent.ui.rendering.lines import Line, fill, hang, render_text, span, text_of, wrap
+from tui_agent.ui.rendering.lines import Line, fill, hang, render_text, span, wrap
 from tui_agent.ui.rendering.palette import Palette
 
 Place = tuple[int, int]  # A file, and a clash in it.
@@ -119,8 +118,8 @@ class ConflictSheet(Sheet):
         code, tint, sign = source.styled(n, palette), None, "   "
         taken = self.sides[place[0]].get(place[1])
         if side and taken not in (None, side, "both"):
-            code, sign = [Segment(text_of(code), palette.muted + Style(strike=True))], " × "
+            code, sign = struck(code, palette), " × "
         elif side:
             tint, sign = palette.added if taken else palette.shade, " │ "
-        rows = hang(wrap(code, width - 3, words=False), Segment(sign, palette.warning))
+        rows = hang(wrap(code, width - 3), Segment(sign, palette.warning))
         return [fill(row, width, tint) for row in rows]

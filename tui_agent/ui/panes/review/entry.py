@@ -24,7 +24,7 @@ class Entry(TextArea):
         self, title: str, text: str, hint: str, accept: Listener, cancel: Listener | None = None
     ) -> None:
         self._accept, self._cancel = accept, cancel
-        self.border_title, self.placeholder = Content(one_line(title, 120)), Content(hint)
+        self.border_title, self.placeholder = Content(f" {one_line(title, 120)} "), Content(hint)
         self.text, self.display = text, True
         self.move_cursor(self.document.end)
         self.screen.set_focus(self, scroll_visible=False)

@@ -26,7 +26,6 @@ from tui_agent.ui.rendering.lines import (
 )
 from tui_agent.ui.rendering.palette import Palette
 
-_STRUCK = Style(strike=True)
 _LINES_KEPT = 2000
 
 
@@ -53,6 +52,12 @@ def counts(added: int, removed: int, palette: Palette) -> Line:
     return [Segment(text, style) for text, number, style in parts if number]
 
 
+def struck(code: Line, palette: Palette) -> Line:
+    text = text_of(code)
+    indent = len(text) - len(text.lstrip())
+    return [Segment(text[:indent]), Segment(text[indent:], palette.muted + Style(strike=True))]
+
+
 def spread(left: Line, right: Line, width: int) -> Line:
     room = width - width_of(right)
     return [*fill(shorten(left, room), room), *right]
@@ -64,6 +69,7 @@ class FilePainter:
         self._file = file
         self._old, self._new = (Source(file.path, s) for s in (file.old_lines, file.new_lines))
         self._digits = max(2, len(str(max(len(file.old_lines), len(file.new_lines)))))
+        self._two_sided = bool(file.old_lines and file.new_lines)
         self._drawn: dict[object, list[Line]] = {}
 
     def draw(self, row: Row, width: int, palette: Palette) -> list[Line]:
@@ -74,7 +80,8 @@ class FilePainter:
                 folded = f"{'⋯':>{self._digits}}  {counted(row.new - row.old, 'unchanged line')}"
                 return [[Segment(folded, palette.muted)]]
             case "comment":
-                indent = " " * (self._digits if self.marks.split else 2 * self._digits + 2)
+                columns = 2 if self._two_sided and not self.marks.split else 1
+                indent = " " * (columns * (self._digits + 1) + 1)
                 lead = Segment(f"{indent}╰ you: ", palette.accent + palette.bold)
                 text = self.marks.comments[row.new]
                 return hang(render_text(text, width - len(lead.text), palette.accent), lead)
@@ -87,30 +94,28 @@ class FilePainter:
         return self._drawn[key]
 
     def _heading(self, row: Row, width: int, palette: Palette) -> list[Line]:
-        file, tally = self._file, []
-        if row.kind == "file":
-            changes: Iterable[int] = [FILE_ITSELF] if file.has_own_change else self._changes
-            name = span(", ".join(file.remarks), palette.warning)
-        else:
-            hunk = file.hunks[row.hunk]
-            changes = hunk.lines if self.marks.dropped else ()
+        file, marks = self._file, self.marks
+        hunk = file.hunks[row.hunk] if row.kind == "hunk" else None
+        changes = [FILE_ITSELF] if hunk is None else hunk.lines if marks.dropped else []
+        box = [check_box(changes, marks.dropped, palette)] if marks.boxes else []
+        name = span(", ".join(file.remarks), palette.warning)
+        if hunk is None:
+            return [fill(line, width, palette.shade) for line in wrap([*box, name], width)]
+        if file.old and file.new:
             name = span(hunk.symbol or f"line {hunk.edits[0].new_start + 1}", palette.primary)
-            added = sum(len(edit.added) for edit in hunk.edits)
-            tally = counts(added, sum(len(edit.removed) for edit in hunk.edits), palette)
-        box = [check_box(changes, self.marks.dropped, palette)] if self.marks.boxes else []
-        if row.kind == "file":
-            return wrap([*box, name], width)
-        line = spread([*box, name], [*tally, Segment(" ")], width)
-        return [fill(line, width, palette.shade)]
+        added = sum(len(edit.added) for edit in hunk.edits)
+        tally = counts(added, sum(len(edit.removed) for edit in hunk.edits), palette)
+        return [fill(spread([*box, name], [*tally, Segment(" ")], width), width, palette.shade)]
 
     def _code(self, row: Row, width: int, palette: Palette) -> list[Line]:
         old, new = (f"{abs(line) or '':>{self._digits}}" for line in (row.old, row.new))
         changed = row.kind == "change"
         if not self.marks.split:
-            return self._side(row.new or row.old, changed, f"{old} {new}", width, palette)
+            numbers = f"{old} {new}" if self._two_sided else new if row.new else old
+            return self._side(row.new or row.old, changed, numbers, width, palette)
         half = (width - 1) // 2
         left = self._side(row.old, changed, old, half, palette)
-        right = self._side(row.new, changed, new, width - half - 1, palette)
+        right = self._side(row.new, changed, new, half, palette)
         return [
             [*fill(before or [], half), Segment("│", palette.faint), *(after or [])]
             for before, after in zip_longest(left, right)
@@ -126,16 +131,16 @@ class FilePainter:
         if changed and line in self.marks.dropped:
             # A dropped addition is struck out, and a dropped removal is plain code again.
             sign = Segment(" × " if line > 0 else " = ", palette.warning)
-            code = [Segment(text_of(code), palette.muted + _STRUCK)] if line > 0 else code
+            code = struck(code, palette) if line > 0 else code
         elif changed:
             sign = Segment(" + ", palette.success) if line > 0 else Segment(" - ", palette.error)
             tint = palette.added if line > 0 else palette.removed
             code = self._with_differences(line, code, palette)
-        room = width - len(numbers) - 3
-        rows = hang(wrap(code, room, words=False), sign, Segment(" ↪ ", palette.muted))
+        room = width - len(numbers) - 4
+        rows = hang(wrap(code, room), sign, Segment(" ↪ ", palette.muted))
         # The numbers stay untinted, so the cursor's tint shows on a changed line too.
         tinted = [fill(row, room + 3, tint) for row in rows]
-        return hang(tinted, Segment(numbers, palette.muted))
+        return hang(tinted, Segment(numbers + " ", palette.muted))
 
     def _with_differences(self, line: int, code: Line, palette: Palette) -> Line:
         own, partner = self._file.line(line), self._partners.get(line)
@@ -150,10 +155,6 @@ class FilePainter:
             elif old == new and own.rstrip(b"\r\n") != other.rstrip(b"\r\n"):
                 notes.append(_hidden_difference(own, other))
         return [*code, *(Segment(f"  ‹{note}›", palette.muted) for note in notes)]
-
-    @cached_property
-    def _changes(self) -> frozenset[int]:
-        return self._file.changes
 
     @cached_property
     def _partners(self) -> dict[int, int]:

@@ -74,7 +74,7 @@ class FileSheet(Sheet):
         if self.target == "hunk":
             return set(self._hunk_lines)
         if self.target == "file":
-            return {FILE_ITSELF} if self.file.has_own_change else self.file.changes
+            return {FILE_ITSELF}
         rows = (self._rows[index] for index in self.marked)
         return {line for row in rows if row.kind == "change" for line in row.lines}
 
@@ -121,8 +121,7 @@ class FileSheet(Sheet):
             commented=marks.comments.keys(),
             context=self._context,
         )
-        stopping = ("hunk", "file") if self.file.has_own_change else ("hunk",)
-        self._stops = [index for index, row in enumerate(self._rows) if row.kind in stopping]
+        self._stops = [n for n, row in enumerate(self._rows) if row.kind in ("file", "hunk")]
         cursor = self._find(before) if before else self._stops[0]
         if before:
             self.top = (max(0, self.top[0] + cursor - self.cursor), self.top[1])

@@ -66,7 +66,8 @@ class Marking(Moving):
             self._save(case, case.draft.with_comment(replace(comment, text=text)))
 
         place = f"{comment.path}:{abs(comment.line)}".removesuffix(":0")
-        self.entry.ask(f"Comment on {place}", comment.text, "Left empty, it is removed", write)
+        hint = "Empty, so it will be removed" if comment.text else "For the child to read"
+        self.entry.ask(f"Comment on {place}", comment.text, hint, write)
 
     @action("review.reset", "Keep everything again, as it was reported", "R", when=is_undecided)
     def keep_everything(self) -> None:

@@ -29,9 +29,10 @@ class ReviewPane(Deciding):
         if sheet and sheet.marks.boxes:
             dropped = sheet.marks.dropped and sheet.chosen <= sheet.marks.dropped
             toggle = f"{'keep' if dropped else 'drop'} {sheet.target}"
+            toggle = toggle.split()[0] if self.boxes.narrow else toggle
         marks = [("toggle", toggle), ("comment", "comment" if sheet else "")]
-        test, approve = ("test", "test" if task.verify else ""), ("approve", "approve")
-        verdicts = [("reject", "reject"), ("merge", "merge"), onward]
-        decisions = [*verdicts, test, approve] if self.boxes.narrow else [test, approve, *verdicts]
+        test = ("test", "test" if task.verify else "")
+        verdicts = [("approve", "approve"), ("reject", "reject"), ("merge", "merge"), onward]
+        decisions = [*verdicts, test] if self.boxes.narrow else [test, *verdicts]
         since = ("since", "since last" if task.earlier_reports else "")
         return [*marks, *decisions, since, ("report", "report"), *moves]

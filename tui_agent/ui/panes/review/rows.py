@@ -31,7 +31,7 @@ def lay_out(
     context: Mapping[int, int],
 ) -> list[Row]:
     """`context` is how many unchanged lines to show at each end of the gap above a hunk."""
-    rows = [Row("file", -1)] if file.remarks or not file.hunks else []
+    rows = [Row("file", -1)] if file.has_own_change else []
     if FILE_ITSELF in commented:
         rows.append(Row("comment", -1))
     for row in _code_rows(file, split, dropped, context):

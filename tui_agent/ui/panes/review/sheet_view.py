@@ -35,7 +35,9 @@ class SheetView(Widget):
 
     def show(self, sheet: Sheet) -> None:
         self.sheet, self._palette = sheet, palette_of(self.app)
-        if (title := one_line(sheet.title, 200)) != self._title:
+        title = one_line(sheet.title, 200)
+        title = title if self.has_class("-first") or not title else f" {title} "
+        if title != self._title:
             self._title, self.border_title = title, Content(title)
         # While the cursor rests, the window stays wherever the user has scrolled it.
         if (sheet, sheet.cursor, len(sheet)) != self._followed:
