@@ -34,6 +34,14 @@ def split(passage: Passage) -> list[Passage]:
     return [*splitter.done, splitter.passage(unfinished)]
 
 
+def unfenced(text: str) -> str:
+    """The code, when the text is one fenced block. Any other text stays as it is."""
+    first, *lines = text.split("\n")
+    fence = _FENCE.match(first)
+    closings = [line for line in lines if fence and line.startswith(fence[2])]
+    return "\n".join(lines[:-1]) if closings and closings == lines[-1:] else text
+
+
 class _Splitter:
     def __init__(self, opener: str, joined: bool) -> None:
         self.done: list[Passage] = []

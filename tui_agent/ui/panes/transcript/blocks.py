@@ -1,5 +1,6 @@
 """The pieces that a transcript is made of. Each draws itself, and only when it comes into view."""
 
+from itertools import takewhile
 from typing import ClassVar, Literal, NamedTuple
 
 from rich.segment import Segment
@@ -10,7 +11,7 @@ from tui_agent.domain.text import counted, one_line
 from tui_agent.ui.rendering.lines import Line, fill, hang, render_text, shorten, span, text_of
 from tui_agent.ui.rendering.markdown import render_markdown
 from tui_agent.ui.rendering.palette import Palette
-from tui_agent.ui.rendering.passages import Passage
+from tui_agent.ui.rendering.passages import Passage, unfenced
 
 Level = Literal["info", "warning", "error"]
 PROMPT_LINES = 12
@@ -38,6 +39,13 @@ class Block:
     @property
     def source(self) -> str:
         return self._source
+
+    def copied(self, *, whole: bool) -> str:
+        """The text as it was written. `whole` asks for more, where a block is part of something."""
+        return self.source
+
+    def holds(self, folded_query: str) -> bool:
+        return folded_query in self.source.casefold()
 
     def sits_against(self, previous: "Block") -> bool:
         return self.compact and previous.compact
@@ -133,6 +141,17 @@ class PassageBlock(Block):
     @property
     def source(self) -> str:
         return self.passage.text
+
+    def copied(self, *, whole: bool) -> str:
+        """This paragraph, list or code block, which loses its fence; or the whole reply."""
+        passages = [each.passage for each in self.siblings]
+        if whole:
+            return "".join(each.text for each in passages).strip("\n")
+        start = self.siblings.index(self)
+        while passages[start].joined:
+            start -= 1
+        rest = takewhile(lambda each: each.joined, passages[start + 1 :])
+        return unfenced("".join(each.text for each in [passages[start], *rest]).strip("\n"))
 
     def sits_against(self, previous: Block) -> bool:
         return self.passage.joined

@@ -1,124 +1,176 @@
-"""The Transcript pane: which agent is shown, when it is painted, and its keys."""
+"""The keys of the Transcript pane."""
 
-import asyncio
-import time
-from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
-
-from textual import constants
-from textual.app import ComposeResult
-
-from tui_agent.domain.agents import ROOT
-from tui_agent.domain.events import Record
-from tui_agent.domain.events.agent import InputQueued
-from tui_agent.domain.signals import Signal
-from tui_agent.ui.pane import FAR, Pane
-from tui_agent.ui.panes.transcript.activity import SPINNER_SECONDS, Activity
-from tui_agent.ui.panes.transcript.blocks import Look
-from tui_agent.ui.panes.transcript.feed import Feed
-from tui_agent.ui.panes.transcript.pacer import Pacer
-from tui_agent.ui.panes.transcript.timeline import Timeline
-from tui_agent.ui.panes.transcript.view import TranscriptView
-from tui_agent.ui.panes.transcript.window import Window
-from tui_agent.ui.rendering.palette import palette_of
-
-if TYPE_CHECKING:
-    from tui_agent.runtime.session import Session
-    from tui_agent.ui.frame import Frame
+from tui_agent.ui.actions import action
+from tui_agent.ui.pane import FAR
+from tui_agent.ui.panes.transcript.blocks import Block, PromptBlock
+from tui_agent.ui.panes.transcript.display import Display
+from tui_agent.ui.panes.transcript.search import Search
+from tui_agent.ui.panes.transcript.tool_card import ToolCard
 
 
-class TranscriptPane(Pane):
-    empty_text = "The conversation appears here."
-
-    def __init__(self, frame: "Frame") -> None:
-        super().__init__(frame)
-        self._feeds: dict[Session, Feed] = {}
-        self._windows: WeakKeyDictionary[Timeline, Window] = WeakKeyDictionary()
-        self._timeline = Timeline(0)
-        self._activity = Activity()
-        self._reading: asyncio.Task[None] | None = None
-        self._pacer = Pacer(self._draw)
-        self._view = TranscriptView(self._new_window(), self._pacer.now)
-
-    def compose(self) -> ComposeResult:
-        yield self._view
-
-    def on_unmount(self) -> None:
-        self._pacer.stop()
-
-    @property
-    def is_empty(self) -> bool:
-        return not self._window.blocks
-
-    @property
-    def caption(self) -> str:
-        watched = self.frame.watched
-        return "" if watched == ROOT else self.session.state.agents[watched].spec.name
-
-    async def load(self) -> None:
-        self._show_watched()
-        await self._feeds[self.session].read_earlier(self.frame.watched)
+class TranscriptPane(Display):
+    def entered(self) -> None:
+        if self._window.cursor is None:
+            self._window.place_cursor(-1)
         self._pacer.now()
 
-    def agent_changed(self) -> None:
-        self._show_watched()
-        self._pacer.now()
-
-    def receive(self, update: Record | Signal) -> None:
-        watched = self.frame.watched
-        if isinstance(update, Signal):
-            if getattr(update, "agent_id", "") == watched:
-                self._pacer.soon()
-            return
-        event = update.event
-        ours = getattr(event, "agent_id", "") == watched
-        typed = isinstance(event, InputQueued) and event.input.message.source == "user"
-        if ours and typed and self.frame.desk.place == "prompt":
-            self._window.follow()
-        self._pacer.soon(urgent=ours)
-
-    def restyle(self) -> None:
+    def left(self) -> None:
+        self._search, self._window.cursor = None, None
+        self._window.scroll(0)
         self._pacer.now()
 
     def move(self, rows: int) -> None:
-        self._window.jump(rows) if abs(rows) == FAR else self._window.scroll(rows)
+        window = self._window
+        if abs(rows) == 1:
+            window.step(rows)
+        elif rows == FAR:
+            window.jump(1)
+        elif rows == -FAR:
+            self._with_all_history(lambda: window.jump(-1))
+        else:
+            window.scroll(rows)
+            window.place_cursor(rows)
+        if self.frame.desk.place != "transcript":
+            window.cursor = None
         self._pacer.now()
+
+    def activate(self) -> None:
+        if self._window.cursor is not None:
+            self._window.flip(self._window.cursor)
+            self._pacer.now()
+
+    def find(self) -> None:
+        self._search = search = Search(self._window)
+        self._pacer.now()
+        self._with_all_history(lambda: search.retype(search.query))
+
+    def hints(self) -> list[tuple[str, str]]:
+        typing = self._search and self._search.typing
+        return [("↑↓", "earlier, later"), ("enter", "done")] if typing else []
+
+    def back(self) -> None:
+        if self._search:
+            self._search = None
+            self._pacer.now()
+        elif self._watched_spec.kind == "subagent":  # It takes no prompts, so go to its caller.
+            self.frame.watch(self._watched_spec.parent_id)
+        else:
+            super().back()
+
+    def press(self, key: str) -> bool:
+        if not (self._search and self._search.take(key)):
+            return False
+        self._pacer.now()
+        return True
+
+    def unfold_all(self) -> None:
+        self._window.flip_all()
+        self._pacer.now()
+
+    @action(
+        "transcript.fold",
+        "Fold or unfold the block",
+        "space",
+        footer="fold",
+        when=lambda pane: pane._block and pane._block.foldable,
+    )
+    def fold(self) -> None:
+        self.activate()
+
+    @action(
+        "transcript.agents",
+        "Choose whose transcript to see",
+        "a",
+        footer="agents",
+        when=lambda pane: len(pane.session.state.agents) > 1,
+    )
+    def choose_agent(self) -> None:
+        self.frame.run("app.watch")
+
+    @action("transcript.find", "Find in the transcript", "/", footer="find")
+    def start_finding(self) -> None:
+        self.find()
+
+    @action(
+        "transcript.earlier_match",
+        "Go to the match before",
+        "n",
+        footer="earlier",
+        when=lambda pane: pane._search,
+    )
+    def earlier_match(self, direction: int = -1) -> None:
+        if self._search:
+            self._search.next(direction)
+            self._pacer.now()
+
+    @action(
+        "transcript.later_match",
+        "Go to the match after",
+        "N",
+        footer="later",
+        when=lambda pane: pane._search,
+    )
+    def later_match(self) -> None:
+        self.earlier_match(1)
+
+    @action(
+        "transcript.copy",
+        "Copy the paragraph, code or command",
+        "y",
+        footer="copy",
+        when=lambda pane: pane._block,
+    )
+    def copy_block(self, *, whole: bool = False) -> None:
+        if self._block:
+            self.frame.copy(self._block.copied(whole=whole))
+
+    @action(
+        "transcript.copy_whole",
+        "Copy the whole reply, or the tool's output",
+        "Y",
+        footer="copy all",
+        when=lambda pane: pane._block,
+    )
+    def copy_whole(self) -> None:
+        self.copy_block(whole=True)
+
+    @action("transcript.earlier_prompt", "Go to your prompt before", "[", footer="prompt")
+    def earlier_prompt(self) -> None:
+        self._window.seek(-1, lambda block: isinstance(block, PromptBlock))
+        self._pacer.now()
+
+    @action("transcript.later_prompt", "Go to your prompt after", "]")
+    def later_prompt(self) -> None:
+        self._window.seek(1, lambda block: isinstance(block, PromptBlock))
+        self._pacer.now()
+
+    @action(
+        "transcript.follow_call",
+        "Open the call's file, or its sub-agent's transcript",
+        "o",
+        footer="open",
+        when=lambda pane: pane._called_agent or pane._called_path,
+    )
+    async def follow_call(self) -> None:
+        if agent_id := self._called_agent:
+            self.frame.watch(agent_id)
+        elif isinstance(card := self._block, ToolCard):
+            from tui_agent.ui.screens.viewer import view_file
+
+            await view_file(self.frame, self._called_path, card.first_line)
 
     @property
-    def _window(self) -> Window:
-        return self._view.window
+    def _block(self) -> Block | None:
+        window = self._window
+        return None if window.cursor is None else window.blocks[window.cursor]
 
-    def _new_window(self) -> Window:
-        return Window(Look(80, palette_of(self.frame.app)))
+    @property
+    def _called_agent(self) -> str:
+        if not isinstance(card := self._block, ToolCard):
+            return ""
+        specs = (agent.spec for agent in self.session.state.agents.values())
+        return next((spec.id for spec in specs if spec.parent_call_id == card.call.id), "")
 
-    def _show_watched(self) -> None:
-        if self.session not in self._feeds:
-            self._feeds[self.session] = Feed(self.session)
-        feed, watched = self._feeds[self.session], self.frame.watched
-        self._timeline = feed.timelines[watched]
-        if self._timeline not in self._windows:
-            self._windows[self._timeline] = self._new_window()
-        self._view.window = self._windows[self._timeline]
-        if self._reading:
-            self._reading.cancel()
-        self._reading = self.frame.spawn(self._read_history(feed, watched))
-
-    async def _read_history(self, feed: Feed, agent_id: str) -> None:
-        while await feed.read_earlier(agent_id):
-            self._pacer.soon()
-        self._pacer.now()
-
-    def _draw(self) -> float | None:
-        if self.session not in self._feeds:
-            return None
-        state, view, activity = self.session.state, self._view, self._activity
-        now = None if constants.TEXTUAL_ANIMATIONS == "none" else time.time()
-        activity.update(state, state.agents[self.frame.watched], self._timeline, now)
-        was_empty = self.is_empty
-        self._window.show(self._timeline.blocks + [activity] * (not activity.empty))
-        if was_empty != self.is_empty:
-            self.changed()
-        palette = palette_of(self.frame.app)
-        with self.frame.reporting():
-            view.draw(palette)
-        return SPINNER_SECONDS if activity.moving and view.size.area else None
+    @property
+    def _called_path(self) -> str:
+        return card.path if isinstance(card := self._block, ToolCard) else ""

@@ -76,6 +76,13 @@ class Timeline:
     def blocks(self) -> list[Block]:
         return self._blocks + self.draft.blocks()
 
+    def block_for(self, seq: int) -> Block | None:
+        """The block that shows a record, or else the next one."""
+        for block in self._blocks:
+            if block.seq >= seq or (isinstance(block, ToolCard) and block.result_seq == seq):
+                return block
+        return self._blocks[-1] if self._blocks else None
+
     def apply(self, record: Record) -> None:
         if isinstance(record.event, ReplyReceived | TurnEnded):
             self.draft, self.retry = Draft(), None

@@ -1,6 +1,7 @@
 """A tool call: one line, with its live output, its diff or its failure beneath."""
 
 import json
+import re
 
 from rich.segment import Segment
 from rich.style import Style
@@ -62,17 +63,30 @@ class ToolCard(Block):
         return str(arguments.get("path") or arguments.get("file_path") or "")
 
     @property
+    def first_line(self) -> int:
+        """Where in that file the call began."""
+        hunk = re.search(r"^@@ \S+ \+(\d+)", self.result.diff if self.result else "", re.MULTILINE)
+        offset = self.call.input.get("offset")
+        return int(hunk[1]) if hunk else offset if isinstance(offset, int) else 1
+
+    @property
     def outcome(self) -> str:
         return (self.result.diff or self.result.text) if self.result else self._output
 
     @property
     def source(self) -> str:
-        return f"{self.call.name} {self.command or self.call.subject}\n{self.outcome}"
+        return (
+            f"{self.call.name} {self.command or self.call.subject}\n{self._message}\n{self.outcome}"
+        )
 
     @property
     def _message(self) -> str:
         """What the call says to another agent."""
         return str(self.call.input.get(_MESSAGE_ARGUMENTS.get(self.call.name, "")) or "")
+
+    def copied(self, *, whole: bool) -> str:
+        """The command or path; or what came of the call."""
+        return self.outcome if whole else self.command or self.call.subject
 
     def render(self, look: Look) -> list[Line]:
         inner = look._replace(width=look.width - 4)

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 from rich.segment import Segment
+from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
+from tui_agent.ui.panes.transcript.selection import Point, Selection
 from tui_agent.ui.panes.transcript.window import Row, Window
-from tui_agent.ui.rendering.lines import Line, fill, to_strip
+from tui_agent.ui.rendering.lines import Line, emphasise, fill, find_in, to_strip
 from tui_agent.ui.rendering.palette import Palette
 
 MARGINS = 2  # The cursor's bar on the left, and the scroll position on the right.
@@ -20,11 +22,15 @@ class TranscriptView(Widget):
     DEFAULT_CSS = "TranscriptView { width: 1fr; height: 1fr; }"
     ALLOW_SELECT = False
 
-    def __init__(self, window: Window, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, window: Window, changed: Callable[[], None], copy: Callable[[str], None]
+    ) -> None:
         super().__init__()
         self.window = window
+        self.marked = ""  # Text to pick out wherever it occurs.
         self.footer: Line = []  # It covers the last row.
-        self._changed = changed
+        self._changed, self._copy = changed, copy
+        self._selection: Selection | None = None
         self._rows: list[Row] = []
         self._lines: list[Line] = []
 
@@ -57,6 +63,10 @@ class TranscriptView(Widget):
     def _decorated(self, row: Row, thumb: bool) -> Line:
         window, line = self.window, row.line
         palette = window.look.palette
+        if self.marked:
+            line = emphasise(line, find_in(line, self.marked), palette.match)
+        if self._selection:
+            line = emphasise(line, self._selection.within(row.place, line), palette.selection)
         chosen = row.place.block == window.cursor and not row.is_gap
         line = [Segment("▌", palette.primary) if chosen else Segment(" "), *line]
         return [*fill(line, self.size.width - 1), Segment("▐", palette.faint)] if thumb else line
@@ -84,3 +94,35 @@ class TranscriptView(Widget):
     def _scroll_by(self, count: int) -> None:
         self.window.scroll(count)
         self._changed()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if event.button == 1 and self._rows:
+            self._selection = Selection(self._point(event), self._point(event))
+            self.capture_mouse()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._selection:
+            self.window.hold()
+            if not 0 <= event.y < self.size.height:
+                self.window.scroll(-1 if event.y < 0 else 1)
+            self._selection = self._selection._replace(head=self._point(event))
+            self._changed()
+
+    def on_mouse_up(self, event: events.MouseUp) -> None:
+        """A drag copies. A click moves the cursor, and on a block's first line it folds."""
+        selection, self._selection, window = self._selection, None, self.window
+        self.release_mouse()
+        if selection is None or max(selection).place.block >= len(window.blocks):
+            return
+        index, line = selection.anchor.place
+        if selection.anchor != selection.head:
+            self._copy(selection.text(window))
+        elif event.y < len(self._rows) and window.blocks[index].selectable:
+            window.cursor = index
+            if line == window.first_line(index):
+                window.flip(index)
+        self._changed()
+
+    def _point(self, event: events.MouseEvent) -> Point:
+        row = self._rows[max(0, min(event.y, len(self._rows) - 1))]
+        return Point(row.place, max(0, event.x - 1))

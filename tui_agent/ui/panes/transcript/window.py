@@ -4,6 +4,7 @@ The position is a block and a line in it, never a count of lines from the start.
 view need no layout, and nothing that happens to them moves the text that is being read.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -66,6 +67,10 @@ class Window:
         spaced = index and lines and not block.sits_against(self.blocks[index - 1])
         return [_GAP, *lines] if spaced else lines
 
+    def first_line(self, index: int) -> int:
+        """A block's own lines may come after a blank one."""
+        return sum(line is _GAP for line in self.lines(index)[:1])
+
     def rows(self) -> list[Row]:
         rows = self._rows_from(self._start())
         if self.top and len(rows) < self.height:  # Folding or resizing has left room.
@@ -91,14 +96,77 @@ class Window:
             if self.reaches_end(self.rows()):
                 self.top = None
 
+    def reveal(self, place: Place) -> None:
+        """Put the cursor there, scrolling only if the line is out of view or at its very edge."""
+        self.cursor = place.block
+        self.hold()
+        if place not in [row.place for row in self.rows()[:-2]]:
+            self.top = self._offset(place, -(self.height // 3))
+
     def jump(self, direction: int) -> None:
         """To the start or the end."""
         self.follow()
         if direction < 0 and self.blocks:
             self.top = Place(0)
+        self.place_cursor(-direction)
+
+    def place_cursor(self, direction: int) -> bool:
+        """Bring the cursor into view, at the end that it would enter by. True if it had to move."""
+        seen = [row.place.block for row in self.rows() if not row.is_gap]
+        seen = [index for index in seen if self.blocks[index].selectable]
+        if self.cursor in seen:
+            return False
+        self.cursor = seen[-1 if direction < 0 else 0] if seen else None
+        return True
+
+    def seek(self, direction: int, wanted: Callable[[Block], bool]) -> None:
+        start = len(self.blocks) if self.cursor is None else self.cursor
+        for index in range(start + direction, -1 if direction < 0 else len(self.blocks), direction):
+            if wanted(self.blocks[index]):
+                self.reveal(Place(index, self.first_line(index)))
+                return
+
+    def step(self, direction: int) -> None:
+        """Move the cursor by a block, once the reader has seen the rest of the one it is on."""
+        self.hold()
+        if self.place_cursor(direction) or self.cursor is None:
+            return
+        rows = self.rows()
+        if hidden := self._hidden(self.cursor, rows, direction):
+            self.top = self._offset(self._start(), direction * min(hidden, 3))
+            return
+        target = self.cursor + direction
+        if target >= len(self.blocks) or (direction > 0 and not self.blocks[target].selectable):
+            self.top = None
+        elif target >= 0:
+            self.cursor = target
+            hidden = min(self._hidden(target, rows, direction), self.height // 2 + 1)
+            self.top = self._offset(self._start(), direction * hidden)
 
     def is_unfolded(self, block: Block) -> bool:
         return block.foldable and self.look.unfolded != (block in self._flipped)
+
+    def set_unfolded(self, index: int, unfolded: bool) -> None:
+        """The block's first line stays where it is, or comes into view."""
+        block = self.blocks[index]
+        if block.foldable and self.is_unfolded(block) != unfolded:
+            self.top = min(self._start(), Place(index))
+            self._flipped ^= {block}
+
+    def flip(self, index: int) -> None:
+        self.set_unfolded(index, not self.is_unfolded(self.blocks[index]))
+
+    def flip_all(self) -> None:
+        self.look = self.look._replace(unfolded=not self.look.unfolded)
+        self._flipped.clear()
+
+    def _hidden(self, index: int, rows: list[Row], direction: int) -> int:
+        """How many of a block's lines lie beyond the edge in that direction."""
+        edge = rows[0 if direction < 0 else -1].place
+        if index != edge.block:
+            beyond = (index - edge.block) * direction > 0
+            return len(self.lines(index)) if beyond else 0
+        return edge.line if direction < 0 else len(self.lines(index)) - 1 - edge.line
 
     def _start(self) -> Place:
         if self.top is None:

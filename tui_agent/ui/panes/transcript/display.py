@@ -1,0 +1,154 @@
+"""Which agent's transcript is shown, and when it is painted."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from textual import constants
+from textual.app import ComposeResult
+
+from tui_agent.domain.agents import ROOT, AgentSpec
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.agent import InputQueued
+from tui_agent.domain.signals import Signal
+from tui_agent.ui.pane import Pane
+from tui_agent.ui.panes.transcript.activity import SPINNER_SECONDS, Activity
+from tui_agent.ui.panes.transcript.blocks import Aside, Look
+from tui_agent.ui.panes.transcript.feed import Feed
+from tui_agent.ui.panes.transcript.pacer import Pacer
+from tui_agent.ui.panes.transcript.search import Search
+from tui_agent.ui.panes.transcript.timeline import Timeline
+from tui_agent.ui.panes.transcript.view import TranscriptView
+from tui_agent.ui.panes.transcript.window import Place, Window
+from tui_agent.ui.rendering.palette import palette_of
+
+if TYPE_CHECKING:
+    from tui_agent.runtime.session import Session
+    from tui_agent.ui.frame import Frame
+
+
+class Display(Pane):
+    empty_text = "The conversation appears here."
+
+    def __init__(self, frame: "Frame") -> None:
+        super().__init__(frame)
+        self._feeds: dict[Session, Feed] = {}
+        self._windows: WeakKeyDictionary[Timeline, Window] = WeakKeyDictionary()
+        self._timeline = Timeline(0)
+        self._activity = Activity()
+        self._search: Search | None = None
+        self._reading: asyncio.Task[None] | None = None
+        self._pacer = Pacer(self._draw)
+        self._view = TranscriptView(self._new_window(), self._pacer.now, frame.copy)
+
+    def compose(self) -> ComposeResult:
+        yield self._view
+
+    def on_unmount(self) -> None:
+        self._pacer.stop()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._window.blocks
+
+    @property
+    def caption(self) -> str:
+        return "" if self.frame.watched == ROOT else self._watched_spec.name
+
+    async def load(self) -> None:
+        self._show_watched()
+        await self._feeds[self.session].read_earlier(self.frame.watched)
+        self._pacer.now()
+
+    def agent_changed(self) -> None:
+        self._show_watched()
+        self._pacer.now()
+
+    def receive(self, update: Record | Signal) -> None:
+        watched = self.frame.watched
+        if isinstance(update, Signal):
+            if getattr(update, "agent_id", "") == watched:
+                self._pacer.soon()
+            return
+        event = update.event
+        ours = getattr(event, "agent_id", "") == watched
+        typed = isinstance(event, InputQueued) and event.input.message.source == "user"
+        if ours and typed and self.frame.desk.place == "prompt":
+            self._window.follow()
+        self._pacer.soon(urgent=ours)
+
+    def restyle(self) -> None:
+        self._pacer.now()
+
+    def reveal(self, target: str) -> None:
+        self._with_all_history(lambda: self._reveal(int(target)))
+
+    @property
+    def _window(self) -> Window:
+        return self._view.window
+
+    @property
+    def _watched_spec(self) -> AgentSpec:
+        return self.session.state.agents[self.frame.watched].spec
+
+    def _new_window(self) -> Window:
+        return Window(Look(80, palette_of(self.frame.app)))
+
+    def _show_watched(self) -> None:
+        if self.session not in self._feeds:
+            self._feeds[self.session] = Feed(self.session)
+        feed, watched = self._feeds[self.session], self.frame.watched
+        self._timeline, self._search = feed.timelines[watched], None
+        if self._timeline not in self._windows:
+            self._windows[self._timeline] = self._new_window()
+        self._view.window = self._windows[self._timeline]
+        if self._reading:
+            self._reading.cancel()
+        self._reading = self.frame.spawn(self._read_history(feed, watched))
+
+    async def _read_history(self, feed: Feed, agent_id: str) -> None:
+        while await feed.read_earlier(agent_id):
+            self._pacer.soon()
+        self._pacer.now()
+
+    def _with_all_history(self, act: Callable[[], None]) -> None:
+        """Act at once, or when the log is read, unless another transcript is shown by then."""
+        timeline, reading = self._timeline, self._reading
+
+        def act_and_paint() -> None:
+            if timeline is self._timeline:
+                self._pacer.now()
+                act()
+                self._pacer.now()
+
+        if reading is None or reading.done():
+            act_and_paint()
+        else:
+            reading.add_done_callback(lambda _: act_and_paint())
+
+    def _reveal(self, seq: int) -> None:
+        if block := self._timeline.block_for(seq):
+            window = self._window
+            index = window.blocks.index(block)
+            if block.seq != seq or isinstance(block, Aside):  # What was looked for is folded away.
+                window.set_unfolded(index, True)
+            window.reveal(Place(index, window.first_line(index)))
+
+    def _draw(self) -> float | None:
+        if self.session not in self._feeds:
+            return None
+        state, view, activity = self.session.state, self._view, self._activity
+        now = None if constants.TEXTUAL_ANIMATIONS == "none" else time.time()
+        activity.update(state, state.agents[self.frame.watched], self._timeline, now)
+        was_empty = self.is_empty
+        self._window.show(self._timeline.blocks + [activity] * (not activity.empty))
+        if was_empty != self.is_empty:
+            self.changed()
+        palette = palette_of(self.frame.app)
+        view.marked = self._search.query if self._search else ""
+        view.footer = self._search.line(palette) if self._search else []
+        with self.frame.reporting():
+            view.draw(palette)
+        return SPINNER_SECONDS if activity.moving and view.size.area else None
