@@ -14,6 +14,7 @@ from tui_agent.domain.access import Mode, parse_mode
 from tui_agent.providers.endpoints import model_from_keys
 from tui_agent.providers.models import Models
 from tui_agent.runtime.options import Options
+from tui_agent.store.leases import Leases
 from tui_agent.store.log import EventLog
 from tui_agent.workspace.repository import Repository
 
@@ -29,6 +30,7 @@ class Host:
     trusted: bool
     settings: Settings
     log: EventLog
+    leases: Leases
     models: Models
     repository: Repository
     cleanup: AsyncExitStack

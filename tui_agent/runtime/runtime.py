@@ -14,6 +14,7 @@ from tui_agent.runtime.host import Host
 from tui_agent.runtime.options import Options
 from tui_agent.runtime.session import Session
 from tui_agent.store.database import Database
+from tui_agent.store.leases import Leases
 from tui_agent.store.log import EventLog
 from tui_agent.store.sessions import find_session
 from tui_agent.workspace.repository import Repository
@@ -30,17 +31,26 @@ class Runtime:
         self._opening = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
-        options, cleanup = self._options, AsyncExitStack()
+        options = self._options
         project = Project.at(options.cwd)
         trusted = options.trust
         settings = Settings.load(project, trusted=trusted)
         models = Models(settings[ModelSettings], options.providers)
-        database = await Database.open(project.database)
-        cleanup.push_async_callback(database.close)
-        cleanup.push_async_callback(models.close)
-        repository = Repository(project.root, project.data_dir / "git")
-        log = EventLog(database)
-        self.host = Host(options, project, trusted, settings, log, models, repository, cleanup)
+        async with AsyncExitStack() as cleanup:
+            database = await Database.open(project.database)
+            cleanup.push_async_callback(database.close)
+            cleanup.push_async_callback(models.close)
+            self.host = Host(
+                options,
+                project,
+                trusted,
+                settings,
+                EventLog(database),
+                await cleanup.enter_async_context(Leases(database)),
+                models,
+                Repository(project.root, project.data_dir / "git"),
+                cleanup.pop_all(),
+            )
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -12,6 +12,8 @@ from tui_agent.domain.state import SessionState
 from tui_agent.runtime.host import Host
 from tui_agent.runtime.wiring import Wiring
 from tui_agent.store.journal import Subscriber
+from tui_agent.store.leases import session_lease
+from tui_agent.workspace.orphans import end_orphans
 
 R = TypeVar("R")
 
@@ -22,7 +24,10 @@ class Session:
 
     @classmethod
     async def _open(cls, host: Host, session_id: str) -> "Session":
-        wiring = Wiring(host, session_id)
+        lease = await host.leases.acquire(session_lease(session_id))
+        await end_orphans(lease.orphans)
+        wiring = Wiring(host, session_id, lease)
+        wiring.cleanup.push_async_callback(host.leases.release, lease)
         session = cls(wiring)
         try:
             for feature in modules_in("tui_agent.runtime.features"):

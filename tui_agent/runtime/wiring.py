@@ -16,6 +16,7 @@ from tui_agent.runtime.host import Host
 from tui_agent.runtime.router import Router
 from tui_agent.runtime.slash import SlashCommands
 from tui_agent.store.journal import Journal
+from tui_agent.store.leases import Lease
 from tui_agent.tools.approval import Approver
 from tui_agent.tools.gate import Gate
 
@@ -23,9 +24,9 @@ T = TypeVar("T")
 
 
 class Wiring:
-    def __init__(self, host: Host, session_id: str) -> None:
+    def __init__(self, host: Host, session_id: str, lease: Lease) -> None:
         self.host = host
-        self.journal = Journal(host.log, session_id)
+        self.journal = Journal(host.log, session_id, lease)
         self.state = self.journal.state
         self.work = Work(lambda problem: self.journal.signal(Notice(problem, "error")))
         self.inbox = Inbox(self.journal, attended=host.options.attended)

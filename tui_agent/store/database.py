@@ -28,7 +28,7 @@ class Database:
 
     @classmethod
     async def open(cls, path: Path, migrations: Path = MIGRATIONS) -> "Database":
-        with _explained(path):
+        with explained(path):
             await asyncio.to_thread(_migrate, path, migrations)
             connection = await aiosqlite.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
             connection.row_factory = sqlite3.Row
@@ -40,13 +40,13 @@ class Database:
 
     async def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
         async with self._turn:
-            with _explained(self.path):
+            with explained(self.path):
                 return list(await self._connection.execute_fetchall(sql, parameters))
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
         async with self._turn:
-            with _explained(self.path):
+            with explained(self.path):
                 try:
                     await self._connection.execute("BEGIN IMMEDIATE")
                     yield self._connection
@@ -57,7 +57,7 @@ class Database:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.DatabaseError, OSError) as error:

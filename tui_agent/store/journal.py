@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from tui_agent.domain.events import Event, Record
 from tui_agent.domain.signals import Signal
 from tui_agent.domain.state import SessionState
+from tui_agent.store.leases import Lease
 from tui_agent.store.log import EventLog
 
 Subscriber = Callable[[Record | Signal], None]
@@ -16,8 +17,9 @@ _logger = logging.getLogger(__name__)
 
 
 class Journal:
-    def __init__(self, log: EventLog, session_id: str) -> None:
+    def __init__(self, log: EventLog, session_id: str, lease: Lease | None = None) -> None:
         self.log = log
+        self._lease = lease
         self.state = SessionState(session_id)
         self._folds: list[Callable[[Record], None]] = [self.state.apply]
         self._subscribers: list[Subscriber] = []
@@ -52,7 +54,9 @@ class Journal:
     async def _commit(self, decision: Decision) -> None:
         async with self._turn:
             events = list(decision(self.state))
-            records = await self.log.append(self.state.session_id, events) if events else []
+            if not events:
+                return
+            records = await self.log.append(self.state.session_id, events, self._lease)
             for record in records:
                 self._apply(record)
             for record in records:

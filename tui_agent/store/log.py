@@ -10,6 +10,7 @@ from tui_agent.config.resources import modules_in
 from tui_agent.domain.events import AgentEvent, Event, Record
 from tui_agent.store import codec
 from tui_agent.store.database import Database
+from tui_agent.store.leases import Lease
 
 _PROJECTIONS = "tui_agent.store.projections"
 _INSERT = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)"
@@ -19,9 +20,13 @@ class EventLog:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    async def append(self, session_id: str, events: Sequence[Event]) -> list[Record]:
+    async def append(
+        self, session_id: str, events: Sequence[Event], lease: Lease | None = None
+    ) -> list[Record]:
         records, now = [], time.time()
         async with self.database.transaction() as connection:
+            if lease:
+                await lease.fence(connection)
             for event, payload in map(codec.encode, events):
                 agent_id = event.agent_id if isinstance(event, AgentEvent) else None
                 row = (session_id, agent_id, type(event).__name__, event.version, now, payload)

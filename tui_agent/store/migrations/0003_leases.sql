@@ -1,0 +1,9 @@
+CREATE TABLE leases (
+    name TEXT PRIMARY KEY,
+    generation INTEGER NOT NULL,
+    owner TEXT,
+    host TEXT NOT NULL,
+    pid INTEGER NOT NULL,
+    mark TEXT NOT NULL,
+    expires_at REAL NOT NULL
+);
