@@ -51,6 +51,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument_group("with --print").add_argument
     add("--output-format", choices=["text", "json", "stream-json"], default="text")
     add("--max-turns", type=positive_int, metavar="N", help="stop after N requests by the root")
+    add("--json-schema", metavar="SCHEMA", help="have the answer fit this schema (JSON, or a file)")
     arguments = parser.parse_intermixed_args(argv)
     arguments.prompt = " ".join(arguments.prompt)
     return arguments
@@ -66,6 +67,7 @@ def add_runtime_flags(parser: argparse.ArgumentParser) -> None:
         text = f"rules to {effect}, such as 'Bash(git log *),Edit'"
         add(*spellings, action="append", default=[], metavar="RULES", help=text)
     add("--sandbox", choices=["auto", "on", "off"], help="confine shell commands (default: auto)")
+    add("--max-budget-usd", type=dollars, metavar="USD", help="ask, or stop, once this is spent")
     add("--trust", action="store_true", help="let this folder's settings run and allow things")
     add("--verbose", action="store_true", help="say more about what is going on")
 
@@ -80,8 +82,16 @@ def options_from(arguments: argparse.Namespace) -> Options:
         trust=arguments.trust,
         attended=not getattr(arguments, "print", False),
         max_turns=getattr(arguments, "max_turns", None),
+        max_budget_usd=arguments.max_budget_usd,
         verbose=arguments.verbose,
     )
+
+
+def dollars(text: str) -> float:
+    amount = float(text.removeprefix("$"))
+    if not 0 < amount < float("inf"):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an amount above 0")
+    return amount
 
 
 def positive_int(text: str) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tui_agent.domain.agents import AgentSpec, Input, Outcome
-from tui_agent.domain.events import Record
+from tui_agent.domain.events import Event, Record
 from tui_agent.domain.events.agent import (
     InputQueued,
     InputTaken,
@@ -14,7 +14,16 @@ from tui_agent.domain.events.agent import (
     TurnEnded,
     TurnStarted,
 )
+from tui_agent.domain.events.context import (
+    ContextReduced,
+    HistoryRestored,
+    ToolsOffered,
+    UsageCharged,
+)
+from tui_agent.domain.events.todos import TodosWritten
 from tui_agent.domain.messages import Message, ToolCall, Usage
+from tui_agent.domain.todos import Todo
+from tui_agent.domain.tokens import history_tokens, message_tokens
 
 
 @dataclass
@@ -28,9 +37,16 @@ class AgentState:
     open_calls: dict[str, ToolCall] = field(default_factory=dict)
     started_calls: set[str] = field(default_factory=set)
     usage: Usage = field(default_factory=Usage)
+    known_cost: float = 0.0  # Unlike `usage.cost`, it survives a request without a price.
     requests: int = 0
-    context_tokens: int = 0
+    context_tokens: int = 0  # As the provider last counted it.
+    history_tokens: int = 0  # Our estimate, kept up so that no request has to go over the history.
+    history_tokens_counted: int = 0  # The part of that which `context_tokens` covers.
+    tools_digest: str = ""
+    cache_breaks: int = 0
+    todos: tuple[Todo, ...] = ()
     last_text: str = ""
+    stop_reason: str = ""
     turn_started_at: float | None = None
     seconds_worked: float = 0.0
     outcome: Outcome | None = None  # Of the last turn that ended.
@@ -50,11 +66,11 @@ class AgentState:
                 self.queue[event.input.id] = event.input
             case InputTaken():
                 self.queue.pop(event.input_id, None)
-                self.history.append(event.message)
+                self._append(event.message)
             case InputWithdrawn():
                 self.queue.pop(event.input_id, None)
             case TurnStarted():
-                self.turn_started_at, self.last_text = record.at, ""
+                self.turn_started_at, self.last_text, self.stop_reason = record.at, "", ""
             case TurnEnded():
                 self.seconds_worked += record.at - (self.turn_started_at or record.at)
                 self.turn_started_at = None
@@ -66,12 +82,47 @@ class AgentState:
             case ToolFinished():
                 self.open_calls.pop(event.result.call_id, None)
                 self.started_calls.discard(event.result.call_id)
-                self.history.append(event.result)
+                self._append(event.result)
+            case _:
+                self._apply_to_context(event)
+
+    def _apply_to_context(self, event: Event) -> None:
+        match event:
+            case ContextReduced():
+                self.history[event.start : event.end] = event.messages
+                self._recount(event.size_after)
+                self.cache_breaks += event.layers != ("offload",)
+            case HistoryRestored():
+                self.history = list(event.history)
+                self._recount(0)
+            case ToolsOffered():
+                self.tools_digest = event.digest
+                self.cache_breaks += event.breaks_cache
+            case UsageCharged():
+                self._charge(event.usage)
+            case TodosWritten():
+                self.todos = event.todos
+
+    def _append(self, message: Message) -> None:
+        self.history.append(message)
+        self.history_tokens += message_tokens(message)
+
+    def _recount(self, context_tokens: int) -> None:
+        self.history_tokens = self.history_tokens_counted = history_tokens(self.history)
+        self.context_tokens = context_tokens
+
+    def _charge(self, usage: Usage) -> None:
+        self.usage += usage
+        self.known_cost += usage.cost or 0
+        self.requests += 1
 
     def _add_reply(self, reply: ReplyReceived) -> None:
-        self.history.append(reply.message)
+        self._append(reply.message)
         self.open_calls.update((call.id, call) for call in reply.message.calls)
-        self.usage += reply.usage
-        self.requests += 1
-        self.context_tokens = reply.usage.prompt + reply.usage.output or self.context_tokens
-        self.last_text = reply.message.text or self.last_text
+        self._charge(reply.usage)
+        if reply.usage.prompt:
+            self.context_tokens = reply.usage.prompt + reply.usage.output
+            self.history_tokens_counted = self.history_tokens
+        continued = self.last_text if self.stop_reason == "max_tokens" else ""
+        self.last_text = continued + reply.message.text or self.last_text
+        self.stop_reason = "tool_use" if reply.message.calls else reply.stop_reason

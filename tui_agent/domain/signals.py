@@ -26,6 +26,14 @@ class Retrying(Signal, frozen=True):
     until: float
 
 
+class Waiting(Signal, frozen=True):
+    """Why an agent shows no progress, and since when. An empty reason ends the wait."""
+
+    agent_id: str
+    reason: str = ""
+    since: float = 0.0
+
+
 class ToolOutput(Signal, frozen=True):
     agent_id: str
     call_id: str

@@ -1,13 +1,15 @@
 """The default model, other providers, and facts about models that we cannot look up."""
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from msgspec import field
+from msgspec import Meta, field
 
 from tui_agent.config.sections import Section
 from tui_agent.domain.base import Data
 
 Protocol = Literal["anthropic", "openai", "openai-chat"]
+Tokens = Annotated[int, Meta(gt=0)]
+Price = Annotated[float, Meta(ge=0)]
 
 
 class ProviderSettings(Data, frozen=True, forbid_unknown_fields=True):
@@ -19,18 +21,21 @@ class ProviderSettings(Data, frozen=True, forbid_unknown_fields=True):
 class ModelFacts(Data, frozen=True, forbid_unknown_fields=True):
     """Prices are US dollars for a million tokens."""
 
-    context_window: int | None = None
-    max_output: int | None = None
+    context_window: Tokens | None = None
+    max_output: Tokens | None = None
     effort: str = ""
-    input_price: float | None = None
-    output_price: float | None = None
-    cache_read_price: float | None = None
-    cache_write_price: float | None = None
+    input_price: Price | None = None
+    output_price: Price | None = None
+    cache_read_price: Price | None = None
+    cache_write_price: Price | None = None
 
 
 class ModelSettings(Section, frozen=True):
     harmless: ClassVar[frozenset[str]] = frozenset({"model"})
 
     model: str = ""
+    fallback_model: str = ""
+    max_attempts: Annotated[int, Meta(ge=1)] = 10
+    quiet_seconds: Annotated[float, Meta(gt=0)] | None = None
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     models: dict[str, ModelFacts] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import InputQueued, ReplyReceived
+from tui_agent.domain.events.context import UsageCharged
 from tui_agent.domain.events.session import ModelChanged, SessionRenamed, SessionStarted
 from tui_agent.store.projections import Statements
 
@@ -24,5 +25,5 @@ def project(session_id: str, record: Record) -> Statements:
             yield update("model = ?", event.model)
         case InputQueued() if event.input.message.source == "user":
             yield update("prompts = prompts + ?", 1)
-        case ReplyReceived():
+        case ReplyReceived() | UsageCharged():
             yield update("cost = cost + ?", event.usage.cost)

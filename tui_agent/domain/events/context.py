@@ -1,0 +1,42 @@
+"""Events that change what a model sees, or account for it. The transcript loses nothing."""
+
+from typing import Literal
+
+from tui_agent.domain.events import AgentEvent
+from tui_agent.domain.messages import Message, Usage
+
+Layer = Literal["offload", "clear", "snip", "summary", "thinking", "media"]
+
+
+class ContextReduced(AgentEvent, frozen=True):
+    """`messages` take the place of `history[start:end]`. The sizes are estimated tokens."""
+
+    layers: tuple[Layer, ...]
+    start: int
+    end: int
+    messages: tuple[Message, ...]
+    size_before: int
+    size_after: int
+    summary: str = ""
+
+
+class HistoryRestored(AgentEvent, frozen=True):
+    """The model's view is set as a whole, as by a rewind."""
+
+    history: tuple[Message, ...]
+
+
+class ToolsOffered(AgentEvent, frozen=True):
+    """Recorded before an agent's first request, and then whenever its tools have changed."""
+
+    digest: str
+    names: tuple[str, ...]
+    breaks_cache: bool = False
+
+
+class UsageCharged(AgentEvent, frozen=True):
+    """A request whose reply joins no conversation: a summary, or a reply that was asked again."""
+
+    model: str
+    usage: Usage
+    seconds: float = 0.0
