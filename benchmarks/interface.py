@@ -1,0 +1,186 @@
+"""How quickly the interface answers with a long history and many children.
+
+    python -m benchmarks.interface [--messages 10000] [--children 20] [--keys 300]
+
+Keys are timed from outside: the program runs on a 160x45 pseudo-terminal, and the clock stops when
+the typed character comes back. Meanwhile the root, which is on screen, and every child each stream
+50 pieces of Markdown a second. The other times are taken in this process, without a terminal, from
+the request until the text is on the screen.
+"""
+
+import argparse
+import asyncio
+import itertools
+import os
+import pty
+import random
+import select
+import subprocess
+import tempfile
+import termios
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median, quantiles
+
+from tests.support.history import exchange
+from tests.support.model_server import ModelServer
+from tests.support.plans import plan_and_dispatch, task
+from tests.support.process import CHECKOUT, COMMAND
+from tests.support.reports import script_reports
+from tests.support.repository import commit, git
+from tests.support.script import Say
+from tests.support.transcript import store
+from tests.support.ui import WIDE, running
+
+SECTION = """\
+## Part {0}
+
+The **reader** takes `file_{0}.py` a line at a time and passes on *only* what has changed.
+
+- look at the input
+- write the result
+
+```python
+def part_{0}(rows):
+    return [row + {0} for row in rows]
+```
+
+"""
+PIECES_A_SECOND = 50
+LETTERS = "бгджзилпфцчшщ"  # Nothing else on the screen holds them.
+
+
+@contextmanager
+def scratch_project() -> Iterator[ModelServer]:
+    """An empty home, a cleared environment, a repository and a loopback model."""
+    with tempfile.TemporaryDirectory() as home, ModelServer() as model:
+        settings = {"HOME": home, "TUI_AGENT_HOME": f"{home}/data", "PATH": os.environ["PATH"]}
+        settings |= {"LANG": "C.UTF-8", "TERM": "xterm-256color", "PYTHONPATH": str(CHECKOUT)}
+        os.environ.clear()
+        os.environ.update(settings, **model.environment, TUI_AGENT_MODEL="openai-chat/scripted")
+        Path(home, ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
+        project = Path(home, "project")
+        project.mkdir()
+        os.chdir(project)
+        git(project, "init", "--quiet")
+        commit(project, {"README.md": "# Project\n"})
+        yield model
+
+
+def history(messages: int) -> list:
+    turns = range(messages // 2)
+    return [each for n in turns for each in exchange(f"Question {n}", SECTION.format(n))]
+
+
+def endless_reply() -> Iterator[dict]:
+    for section in map(SECTION.format, itertools.count()):
+        for start in range(0, len(section), 8):
+            time.sleep(1 / PIECES_A_SECOND)
+            yield {"choices": [{"delta": {"content": section[start : start + 8]}}]}
+
+
+def read_until(terminal: int, text: str, seconds: float) -> bool:
+    deadline, seen = time.perf_counter() + seconds, b""
+    while text.encode() not in seen:
+        left = deadline - time.perf_counter()
+        if left <= 0:
+            return False
+        if select.select([terminal], [], [], left)[0]:
+            seen = seen[-200:] + os.read(terminal, 1 << 16)
+    return True
+
+
+def time_keys(model: ModelServer, children: int, keys: int) -> list[float]:
+    opening = plan_and_dispatch(*(task(f"t{n}") for n in range(children)))
+    streams = []
+
+    def script(seen):
+        if seen is model.requests[0]:
+            return opening
+        streams.append(seen)
+        return Say(frames=endless_reply())
+
+    model.script = script
+    terminal, line = pty.openpty()
+    termios.tcsetwinsize(line, WIDE[::-1])
+    argv = [*COMMAND, "--resume", "keys", "--permission-mode", "bypass", "Build it"]
+    program = subprocess.Popen(argv, stdin=line, stdout=line, stderr=line, start_new_session=True)
+    try:
+        deadline = time.monotonic() + 120
+        while len(streams) <= children:
+            assert time.monotonic() < deadline, f"only {len(streams)} agents are streaming"
+            read_until(terminal, "\0", 0.1)
+        read_until(terminal, "\0", 2)
+        return list(type_letters(terminal, keys))
+    finally:
+        program.kill()
+        program.wait()
+
+
+def type_letters(terminal: int, keys: int) -> Iterator[float]:
+    pauses = random.Random(1)
+    for letter in itertools.islice(itertools.cycle(LETTERS), keys):
+        started = time.perf_counter()
+        os.write(terminal, letter.encode())
+        assert read_until(terminal, letter, 30), "a key was never painted"
+        yield time.perf_counter() - started
+        os.write(terminal, b"\x7f")
+        read_until(terminal, "\0", pauses.uniform(0.04, 0.12))
+
+
+async def time_switch(messages: int) -> dict[str, float]:
+    await store(history(messages), "long")
+    last = f"Question {messages // 2 - 1}"
+    async with running(WIDE) as ui:
+        await ui.idle()
+        first, times = ui.session, {}
+        for name in ("switch to a stored session", "switch back to it"):
+            started = time.perf_counter()
+            await ui.frame.switch(await ui.frame.runtime.resume("long"))
+            await ui.sees(last)
+            times[name] = time.perf_counter() - started
+            await ui.idle()
+            await ui.frame.switch(first)
+            await ui.loses(last)
+        return times
+
+
+async def time_diff(model: ModelServer, lines: int) -> float:
+    code = "".join(f"def part_{n}(rows):\n    return rows[{n}]\n" for n in range(lines // 2))
+    script_reports(model, big={"big.py": code})
+    async with running(WIDE, permission_mode="bypass") as ui:
+        await ui.submit("Build it")
+        await ui.idle()
+        started = time.perf_counter()
+        await ui.press("f4")
+        await ui.sees("def part_3(rows)")
+        return time.perf_counter() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--messages", type=int, default=10_000)
+    parser.add_argument("--children", type=int, default=20)
+    parser.add_argument("--keys", type=int, default=300)
+    parser.add_argument("--diff-lines", type=int, default=10_000)
+    size = parser.parse_args()
+    with scratch_project() as model:
+        asyncio.run(store(history(size.messages), "keys"))
+        keys = time_keys(model, size.children, size.keys)
+    times = {
+        "key to paint, median": median(keys),
+        "key to paint, 99th percentile": quantiles(keys, n=100, method="inclusive")[98],
+    }
+    with scratch_project() as model:
+        times |= asyncio.run(time_switch(size.messages))
+        times[f"open a diff of {size.diff_lines:,} lines"] = asyncio.run(
+            time_diff(model, size.diff_lines)
+        )
+    for name, seconds in times.items():
+        print(f"{name:<34}{seconds * 1000:6.0f} ms")
+
+
+if __name__ == "__main__":
+    main()
