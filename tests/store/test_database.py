@@ -51,7 +51,7 @@ async def test_many_openers_of_a_new_file_all_succeed(tmp_path):
 
 def test_a_damaged_file_is_named_and_left_alone(cli, repo):
     path = Project.at(repo).database
-    path.parent.mkdir(parents=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"not a database" * 100)
 
     ran = cli("sessions", "list")
@@ -62,7 +62,7 @@ def test_a_damaged_file_is_named_and_left_alone(cli, repo):
 
 def test_a_newer_file_is_refused_and_left_alone(cli, repo):
     path = Project.at(repo).database
-    path.parent.mkdir(parents=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA user_version = 9999")
     before = path.read_bytes()

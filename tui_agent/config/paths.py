@@ -1,11 +1,15 @@
 """Where our files live. None of them is in the user's working tree."""
 
 import hashlib
+import itertools
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+
+_DATABASE = "sessions.db"
 
 
 def config_dir() -> Path:
@@ -14,6 +18,10 @@ def config_dir() -> Path:
 
 def data_dir() -> Path:
     return _home() or platformdirs.user_data_path("tui-agent")
+
+
+def project_databases() -> list[Path]:
+    return sorted((data_dir() / "projects").glob(f"*/{_DATABASE}"))
 
 
 def _home() -> Path | None:
@@ -33,12 +41,11 @@ class Project:
     def at(cls, folder: Path) -> "Project":
         cwd = folder.resolve()
         root = next((above for above in (cwd, *cwd.parents) if (above / ".git").exists()), cwd)
-        digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:12]
-        return cls(root, cwd, data_dir() / "projects" / f"{root.name[:40]}-{digest}")
+        return cls(root, cwd, _data_folder(root))
 
     @property
     def database(self) -> Path:
-        return self.data_dir / "sessions.db"
+        return self.data_dir / _DATABASE
 
     @property
     def worktrees(self) -> Path:
@@ -47,3 +54,39 @@ class Project:
     @property
     def settings_file(self) -> Path:
         return self.root / ".tui-agent" / "config.toml"
+
+
+def _data_folder(root: Path) -> Path:
+    """A repository notes its data folder's name, and the folder notes where the repository is.
+
+    The note in the repository travels with a rename. It travels with a copy too, but then the
+    original still holds it, and the copy gets a folder of its own.
+    """
+    projects = data_dir() / "projects"
+    name = Path(_read(_marker(root))).name
+    last_seen = Path(_read(projects / name / "root") or root)
+    copied = last_seen != root and _read(_marker(last_seen)) == name
+    if copied or name in ("", "..") or not _read(projects / name / "root"):
+        digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:12]
+        names = (f"{root.name[:40]}-{digest}{'+' * taken}" for taken in itertools.count())
+        name = next(each for each in names if _read(projects / each / "root") in ("", str(root)))
+    with suppress(OSError):  # Without the notes, a project is known by its path alone.
+        (projects / name).mkdir(parents=True, exist_ok=True, mode=0o700)
+        for note, text in ((projects / name / "root", str(root)), (_marker(root), name)):
+            if _read(note) != text and not note.is_symlink():
+                note.write_bytes(os.fsencode(text))
+    return projects / name
+
+
+def _marker(root: Path) -> Path:
+    """In the git directory, which a linked worktree or a submodule names in its `.git` file."""
+    linked = _read(root / ".git").removeprefix("gitdir:").strip()
+    return root / (linked or ".git") / "tui-agent-project"
+
+
+def _read(note: Path) -> str:
+    with suppress(OSError, ValueError):
+        if note.is_file():
+            with note.open("rb") as file:
+                return os.fsdecode(file.read(4096)).replace("\0", "")
+    return ""

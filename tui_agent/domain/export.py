@@ -12,7 +12,7 @@ from tui_agent.domain.state import SessionState
 
 
 def session_json(session_id: str, records: Sequence[Record]) -> Json:
-    state = _folded(session_id, records)
+    state = folded(session_id, records)
     return {
         "session_id": session_id,
         "title": state.title,
@@ -27,7 +27,7 @@ def session_json(session_id: str, records: Sequence[Record]) -> Json:
 
 
 def session_markdown(session_id: str, records: Sequence[Record]) -> str:
-    state = _folded(session_id, records)
+    state = folded(session_id, records)
     sections = {agent_id: [f"## {agent.spec.name}"] for agent_id, agent in state.agents.items()}
     for agent_id, message in _messages(records):
         sections[agent_id].append(_markdown(message))
@@ -36,7 +36,7 @@ def session_markdown(session_id: str, records: Sequence[Record]) -> str:
     return "\n\n".join(filter(None, [f"# {state.title or session_id}", *plan, *blocks]))
 
 
-def _folded(session_id: str, records: Sequence[Record]) -> SessionState:
+def folded(session_id: str, records: Sequence[Record]) -> SessionState:
     state = SessionState(session_id)
     for record in records:
         state.apply(record)

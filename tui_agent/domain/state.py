@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from tui_agent.domain.access import Mode
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.agents import ROOT
@@ -15,6 +17,7 @@ from tui_agent.domain.events.session import (
     InboxItemOpened,
     ModeChanged,
     ModelChanged,
+    ProjectMoved,
     SessionRenamed,
     SessionStarted,
 )
@@ -68,8 +71,16 @@ class SessionState:
                 self.model = event.model
             case ModeChanged():
                 self.mode = event.mode
+            case ProjectMoved():
+                self._follow(event)
             case _:
                 self._apply_shared_work(event)
+
+    def _follow(self, move: ProjectMoved) -> None:
+        for agent in self.agents.values():
+            if agent.spec.workspace == move.old:
+                cwd = move.new + agent.spec.cwd.removeprefix(move.old)
+                agent.spec = replace(agent.spec, workspace=move.new, cwd=cwd)
 
     def _apply_shared_work(self, event: Event) -> None:
         match event:

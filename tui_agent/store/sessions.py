@@ -1,5 +1,6 @@
-"""Finding a project's sessions."""
+"""Finding and deleting a project's sessions."""
 
+from tui_agent.config.resources import modules_in
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import ConfigError
 from tui_agent.store.database import Database
@@ -35,3 +36,13 @@ async def find_session(database: Database, prefix: str | None) -> str:
         problem = "Several sessions start with" if rows else "This project has no session"
         raise ConfigError(f"{problem} {prefix!r}. `tui-agent sessions list` shows the ids.")
     return str(rows[0]["session_id"])
+
+
+async def delete_session(database: Database, session_id: str) -> None:
+    """Its events, and its rows in every projection. Its children's work stays under their refs."""
+    projections = modules_in("tui_agent.store.projections")
+    having_sessions = "SELECT 1 FROM pragma_table_info(?) WHERE name = 'session_id'"
+    async with database.transaction() as connection:
+        for table in ("events", *(table for each in projections for table in each.TABLES)):
+            if await connection.execute_fetchall(having_sessions, (table,)):
+                await connection.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))

@@ -1,60 +1,114 @@
-"""List and show this project's sessions."""
+"""List, search, show, export and delete sessions."""
 
 import argparse
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 
-from tui_agent.cli.arguments import Parser
+from tui_agent.cli.arguments import Parser, positive_int
 from tui_agent.cli.stored import with_log
-from tui_agent.cli.terminal import say, say_json
+from tui_agent.cli.terminal import say, say_json, warn
+from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.export import session_json, session_markdown
 from tui_agent.domain.text import counted
+from tui_agent.store.archive import MOST_HITS, Archive
+from tui_agent.store.exports import export_session
 from tui_agent.store.log import EventLog
-from tui_agent.store.sessions import find_session, list_sessions
+from tui_agent.store.sessions import delete_session, find_session
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = Parser(prog="tui-agent sessions", description=__doc__)
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-    for name, run, summary, operand in (
-        ("list", _list, "list sessions, the latest first", None),
-        ("show", _show, "print a session's conversation", "id"),
-        ("rebuild", _rebuild, "rebuild the lists and indexes from the log", None),
-    ):
-        action = actions.add_parser(name, help=summary)
-        action.add_argument("--json", action="store_true")
-        action.set_defaults(run=run)
-        if operand:
-            action.add_argument(operand)
-    arguments = parser.parse_args(argv)
-    with_log(lambda log: arguments.run(log, arguments))
+    arguments = _parse(argv)
+
+    async def run(log: EventLog) -> None:
+        async with Archive(log.database) as archive:
+            await arguments.run(log, archive, arguments)
+        for problem in archive.problems:
+            warn(problem)
+
+    with_log(run)
     return 0
 
 
-async def _list(log: EventLog, arguments: argparse.Namespace) -> None:
-    sessions = await list_sessions(log.database)
-    if arguments.json:
-        say_json(sessions)
-        return
-    for row in sessions:
-        when = datetime.fromtimestamp(row.updated_at)
-        say(f"{row.session_id}  {when:%Y-%m-%d %H:%M}  {row.title}")
-    if not sessions:
-        say("This project has no session yet.")
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = Parser(prog="tui-agent sessions", description=__doc__)
+    subparsers = parser.add_subparsers(required=True, metavar="ACTION")
+    actions = {}
+    for name, run, summary in (
+        ("list", _list, "list sessions, the latest first"),
+        ("search", _search, "find messages, those of children too, the latest first"),
+        ("show", _export, "print a session's conversation"),
+        ("export", _export, "print or save a session as Markdown or JSON"),
+        ("delete", _delete, "delete a session for good"),
+        ("rebuild", _rebuild, "rebuild the lists and indexes from the log"),
+    ):
+        actions[name] = subparsers.add_parser(name, help=summary, allow_abbrev=False)
+        actions[name].add_argument("--json", action="store_true")
+        actions[name].set_defaults(run=run, output=None)
+    for name in ("list", "search"):
+        actions[name].add_argument("--all", action="store_true", help="in every project")
+    for name in ("show", "export", "delete"):
+        actions[name].add_argument("id", help="a session's id, or the start of it")
+    actions["search"].add_argument("query", nargs="+", help="put -- before one that starts with -")
+    actions["search"].add_argument("--limit", type=positive_int, default=MOST_HITS, metavar="N")
+    actions["export"].add_argument("-o", "--output", metavar="FILE", help="JSON if it is FILE.json")
+    return parser.parse_args(argv)
 
 
-async def _show(log: EventLog, arguments: argparse.Namespace) -> None:
-    session_id = await find_session(log.database, arguments.id)
-    records = await log.read(session_id)
-    if arguments.json:
+async def _list(_: EventLog, archive: Archive, arguments: argparse.Namespace) -> None:
+    sessions = await archive.sessions(everywhere=arguments.all)
+    lines = [
+        f"{row.session_id}  {_when(row.updated_at)}  {row.title}{_where(row.cwd, arguments)}"
+        for row in sessions
+    ]
+    _answer(arguments, sessions, "\n".join(lines) or "There is no session yet.")
+
+
+async def _search(_: EventLog, archive: Archive, arguments: argparse.Namespace) -> None:
+    limit = min(arguments.limit, 2**31)
+    hits = await archive.search(" ".join(arguments.query), everywhere=arguments.all, limit=limit)
+    lines = [
+        f"{hit.session_id}  {_when(hit.at)}  {hit.title}{_where(hit.cwd, arguments)}\n"
+        f"    {hit.agent_id}, {hit.role}: {hit.snippet}"
+        for hit in hits
+    ]
+    _answer(arguments, hits, "\n".join(lines) or "No message matches.")
+
+
+async def _export(_: EventLog, archive: Archive, arguments: argparse.Namespace) -> None:
+    session_id, records = await archive.read(arguments.id)
+    if arguments.output:
+        path = export_session(session_id, records, arguments.output, Path.cwd())
+        _answer(arguments, {"session_id": session_id, "path": str(path)}, f"Saved as {path}.")
+    elif arguments.json:
         say_json(session_json(session_id, records))
     else:
         say(session_markdown(session_id, records))
 
 
-async def _rebuild(log: EventLog, arguments: argparse.Namespace) -> None:
+async def _delete(log: EventLog, _: Archive, arguments: argparse.Namespace) -> None:
+    if not arguments.id:
+        raise ConfigError("The id is empty. `tui-agent sessions list` shows the ids.")
+    session_id = await find_session(log.database, arguments.id)
+    await delete_session(log.database, session_id)
+    _answer(arguments, {"session_id": session_id}, f"Deleted {session_id}.")
+
+
+async def _rebuild(log: EventLog, _: Archive, arguments: argparse.Namespace) -> None:
     events = await log.rebuild()
+    _answer(arguments, {"events": events}, f"Replayed {counted(events, 'event')}.")
+
+
+def _answer(arguments: argparse.Namespace, value: object, text: str) -> None:
     if arguments.json:
-        say_json({"events": events})
+        say_json(value)
     else:
-        say(f"Replayed {counted(events, 'event')}.")
+        say(text)
+
+
+def _when(at: float) -> str:
+    return f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}"
+
+
+def _where(cwd: str, arguments: argparse.Namespace) -> str:
+    return f"  ({cwd})" if arguments.all else ""

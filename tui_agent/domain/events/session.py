@@ -15,6 +15,13 @@ class SessionRenamed(Event, frozen=True):
     title: str
 
 
+class ProjectMoved(Event, frozen=True):
+    """The project's folder was renamed or moved."""
+
+    old: str
+    new: str
+
+
 class ModelChanged(Event, frozen=True):
     model: str
 

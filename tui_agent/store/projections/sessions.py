@@ -3,7 +3,12 @@
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import InputQueued, ReplyReceived
 from tui_agent.domain.events.context import UsageCharged
-from tui_agent.domain.events.session import ModelChanged, SessionRenamed, SessionStarted
+from tui_agent.domain.events.session import (
+    ModelChanged,
+    ProjectMoved,
+    SessionRenamed,
+    SessionStarted,
+)
 from tui_agent.store.projections import Statements
 
 TABLES = ("sessions",)
@@ -21,6 +26,8 @@ def project(session_id: str, record: Record) -> Statements:
             yield f"INSERT INTO sessions ({columns}) VALUES (?, ?, ?, ?, ?)", values
         case SessionRenamed():
             yield update("title = ?", event.title)
+        case ProjectMoved():
+            yield update("cwd = ?", event.new)
         case ModelChanged():
             yield update("model = ?", event.model)
         case InputQueued() if event.input.message.source == "user":

@@ -1,0 +1,36 @@
+"""The search index. It is written in every turn's commit, so a tool's bulk is cut short."""
+
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.agent import InputTaken, ReplyReceived, ToolFinished
+from tui_agent.domain.messages import ToolCall
+from tui_agent.store.projections import Statements
+from tui_agent.store.words import indexed
+
+TABLES = ("messages",)
+TOOL_TEXT = 8000
+
+
+def project(session_id: str, record: Record) -> Statements:
+    match event := record.event:
+        case InputTaken():
+            text = event.message.text
+        case ReplyReceived():
+            # A search would otherwise always find the call that asked for it.
+            calls = [_call(each) for each in event.message.calls if each.name != "session_search"]
+            text = "\n".join([event.message.text, *calls])
+        case ToolFinished():
+            text = _both_ends(event.result.text)
+        case _:
+            return
+    if text := text.strip():
+        insert = "INSERT INTO messages (rowid, words, session_id) VALUES (?, ?, ?)"
+        yield insert, (record.seq, indexed(text), session_id)
+
+
+def _call(call: ToolCall) -> str:
+    return _both_ends(" ".join([call.name, *map(str, call.input.values())]))
+
+
+def _both_ends(text: str) -> str:
+    half = TOOL_TEXT // 2
+    return text if len(text) <= TOOL_TEXT else f"{text[:half]}\n…\n{text[-half:]}"

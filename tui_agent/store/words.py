@@ -1,0 +1,90 @@
+"""Text as the search index holds it, and what people type as queries of that index."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from tui_agent.domain.errors import ConfigError
+from tui_agent.domain.text import encodable
+
+MAX_QUERY = 500
+_SHORTEST_PREFIX = 3  # A shorter one starts so many words that it is slow and says little.
+_BREAK, _TAIL = "\u200b", "\x1f"
+# Thai, kana, Han and Hangul set no spaces between words, so each character counts as one.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]"
+)
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))(?=([A-Za-z0-9]{2,40}))")
+_WORD = re.compile(r"[^\W_]+")
+_TERM = re.compile(r'["“]([^"“”]+)["”]|(\S+)')
+_PUNCTUATION = re.compile(r"[^\w\s]|_")
+
+
+def indexed(text: str) -> str:
+    """The text, followed by the ends of its camelCase names, so that those are found too."""
+    text = text.replace(_TAIL, " ").replace("\0", " ")
+    humps = dict.fromkeys(found[0] + found[1] for found in _HUMP.finditer(text))
+    return f"{_spaced(text)}{_TAIL}{' '.join(humps)}"
+
+
+def original(words: str) -> str:
+    return words.partition(_TAIL)[0].replace(_BREAK, "")
+
+
+@dataclass(frozen=True)
+class Query:
+    """Every term must occur. Words in double quotes are one term; nothing else is syntax."""
+
+    terms: tuple[str, ...]
+
+    @classmethod
+    def of(cls, typed: str) -> "Query":
+        if len(typed) > MAX_QUERY:
+            raise ConfigError(f"A search may have up to {MAX_QUERY} characters. Use fewer words.")
+        text = unicodedata.normalize("NFC", encodable(typed)).replace("\0", " ")
+        terms = ((quoted or bare).strip() for quoted, bare in _TERM.findall(text))
+        return cls(tuple(dict.fromkeys(filter(None, terms))))
+
+    @property
+    def match(self) -> str:
+        """For FTS5, which sees no punctuation. Empty when the terms are nothing else."""
+        phrases = []
+        for term in map(_spaced, self.terms):
+            if words := _WORD.findall(term):
+                star = "*" if len(words[-1]) >= _SHORTEST_PREFIX else ""
+                phrases.append('"{}"{}'.format(term.replace('"', " "), star))
+        return " ".join(phrases)
+
+    @property
+    def literals(self) -> list[str]:
+        """LIKE patterns for the terms whose punctuation the index cannot check."""
+        escaped = (re.sub(r"[\\%_]", r"\\\g<0>", t) for t in self.terms if _PUNCTUATION.search(t))
+        return [f"%{_spaced(term)}%" for term in escaped]
+
+    def places(self, text: str) -> list[tuple[int, int]]:
+        """Where the terms stand in a text, or else their words, whatever the case and accents."""
+        folded = _folded(text)
+        for needles in (self.terms, _WORD.findall(" ".join(self.terms))):
+            pattern = "|".join(re.escape(_folded(each)) for each in needles)
+            if pattern and (spans := [found.span() for found in re.finditer(pattern, folded)]):
+                return spans
+        return []
+
+    def excerpt(self, text: str, before: int, length: int) -> str:
+        start = max(0, next(iter(self.places(text)), (0, 0))[0] - before)
+        end = start + length
+        return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
+
+
+def _spaced(text: str) -> str:
+    if text.isascii():
+        return text
+    return _UNSPACED.sub(rf"{_BREAK}\g<0>{_BREAK}", unicodedata.normalize("NFC", text))
+
+
+def _folded(text: str) -> str:
+    """As long as the text, so that positions carry over."""
+    if text.isascii():
+        return text.lower()
+    bases = {ord(each): unicodedata.normalize("NFD", each.lower())[0] for each in set(text)}
+    return text.translate({code: base for code, base in bases.items() if code < 0x2000})
