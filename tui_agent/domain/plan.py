@@ -1,29 +1,52 @@
 """A plan: steps in order, each with tasks that may run side by side."""
 
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import islice, takewhile
 from typing import Literal
 
 from msgspec import to_builtins
 from msgspec.structs import replace
 
 from tui_agent.domain.base import Data, Json
+from tui_agent.domain.contests import Contest
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.tasks import CLOSED, Task
 
 StepStatus = Literal["pending", "active", "done"]
 
+_ACTIVITIES = {
+    "declaring": "declaring",
+    "reviewing": "cross-review",
+    "needed": "planning",
+    "asked": "awaits approval",
+}
+_NAMES_LISTED = 40
+_TASK_JSON = (
+    *("id", "status", "title", "goal", "done_criteria", "verify", "paths", "depends_on", "role"),
+    *("attempt", "run_id", "base", "report", "feedback", "conflicts", "note", "paused", "teammate"),
+)
+_CONTEST_JSON = ("id", "task_ids", "deliver", "phase", "winner", "rationale")
 
-class Step(Data, frozen=True):
+
+def listed(names: Collection[str]) -> str:
+    """Names for a message, which a large plan must not swell."""
+    more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
+    return (", ".join(islice(names, _NAMES_LISTED)) or "none") + more
+
+
+class Step(Data, frozen=True, dict=True):
     id: str
     title: str
     done_criteria: str
     tasks: tuple[Task, ...] = ()
 
-    @property
+    @cached_property
     def open_tasks(self) -> list[Task]:
         return [task for task in self.tasks if task.status not in CLOSED]
 
 
-class Plan(Data, frozen=True):
+class Plan(Data, frozen=True, dict=True):
     """`revision` counts edits. Progress of tasks leaves it alone, so it causes no stale edit."""
 
     title: str
@@ -31,12 +54,13 @@ class Plan(Data, frozen=True):
     steps: tuple[Step, ...]
     revision: int = 1
     accepted: bool = False  # The user has agreed to its first dispatch.
+    contests: tuple[Contest, ...] = ()
 
-    @property
+    @cached_property
     def tasks(self) -> list[Task]:
         return [task for step in self.steps for task in step.tasks]
 
-    @property
+    @cached_property
     def active_step(self) -> Step | None:
         """The first step with open tasks, else the first empty one after all finished work."""
         if busy := next((step for step in self.steps if step.open_tasks), None):
@@ -44,41 +68,76 @@ class Plan(Data, frozen=True):
         filled = max((index for index, step in enumerate(self.steps) if step.tasks), default=-1)
         return self.steps[filled + 1] if filled + 1 < len(self.steps) else None
 
+    @cached_property
+    def ready(self) -> list[Task]:
+        tasks = self.active_step.tasks if self.active_step else ()
+        return [task for task in tasks if task.status == "pending" and not self.unmet(task)]
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[Step, Task]]:
+        return {task.id: (step, task) for step in self.steps for task in step.tasks}
+
+    def find(self, task_id: str) -> Task | None:
+        return self._places[task_id][1] if task_id in self._places else None
+
     def task(self, task_id: str) -> Task:
-        for task in self.tasks:
-            if task.id == task_id:
-                return task
-        known = ", ".join(task.id for task in self.tasks) or "none"
-        raise Refusal(f"The plan has no task {task_id!r}. Its tasks: {known}.")
+        if task := self.find(task_id):
+            return task
+        raise Refusal(f"The plan has no task {task_id!r}. Its tasks: {listed(self._places)}.")
 
     def step_of(self, task_id: str) -> Step:
-        task = self.task(task_id)
-        return next(step for step in self.steps if task in step.tasks)
+        return self._places[self.task(task_id).id][0]
 
     def step_status(self, step: Step) -> StepStatus:
         active = self.active_step
         if active is step:
             return "active"
-        passed = active is None or self.steps.index(step) < self.steps.index(active)
+        passed = active is None or any(step is earlier for earlier in self._before(active))
         return "done" if passed or (step.tasks and not step.open_tasks) else "pending"
+
+    def unmet(self, task: Task) -> list[str]:
+        return [needed for needed in task.depends_on if self.task(needed).status != "merged"]
 
     def blockers(self, task: Task) -> list[str]:
         """The tasks that must be finished before this one can start."""
-        earlier = self.steps[: self.steps.index(self.step_of(task.id))]
+        earlier = self._before(self.step_of(task.id))
         waiting = [other.id for step in earlier for other in step.open_tasks]
-        unmet = [needed for needed in task.depends_on if self.task(needed).status != "merged"]
-        return list(dict.fromkeys(unmet + waiting))
+        return list(dict.fromkeys(self.unmet(task) + waiting))
 
-    @property
-    def ready(self) -> list[Task]:
-        return [task for task in self.tasks if task.status == "pending" and not self.blockers(task)]
+    def open_contest(self, task: Task) -> Contest | None:
+        """The contest in which the task is a candidate, until that is decided."""
+        return next((c for c in self.contests if c.id == task.contest and not c.winner), None)
+
+    def rivals(self, task: Task) -> list[Task]:
+        """The other candidates of its contest, whatever has become of them."""
+        members = (c.task_ids for c in self.contests if c.id == task.contest)
+        return [self.task(name) for name in next(members, ()) if name != task.id]
+
+    def activity(self, task: Task) -> str:
+        """What a running task is doing, if that is not its ordinary work."""
+        if task.status != "running":
+            return ""
+        if task.paused:
+            return "paused"
+        contest = self.open_contest(task)
+        return _ACTIVITIES.get(contest.phase if contest else task.approval, "")
 
     def with_task(self, changed: Task) -> "Plan":
-        steps = (
-            replace(step, tasks=tuple(changed if t.id == changed.id else t for t in step.tasks))
-            for step in self.steps
-        )
-        return replace(self, steps=tuple(steps))
+        home = self.step_of(changed.id)
+        return self.with_tasks(home, (changed if t.id == changed.id else t for t in home.tasks))
+
+    def with_tasks(self, step: Step, tasks: Iterable[Task]) -> "Plan":
+        return self.with_step(replace(step, tasks=tuple(tasks)))
+
+    def with_step(self, changed: Step) -> "Plan":
+        return replace(self, steps=tuple(changed if s.id == changed.id else s for s in self.steps))
+
+    def with_contest(self, changed: Contest) -> "Plan":
+        others = (contest for contest in self.contests if contest.id != changed.id)
+        return replace(self, contests=(*others, changed))
+
+    def _before(self, step: Step) -> Iterator[Step]:
+        return takewhile(lambda earlier: earlier is not step, self.steps)
 
     def as_json(self) -> Json:
         """What `plan_read` and `tui-agent plan --json` give."""
@@ -87,7 +146,12 @@ class Plan(Data, frozen=True):
             | {"done_criteria": step.done_criteria, "tasks": list(map(_task_json, step.tasks))}
             for step in self.steps
         ]
-        return {"revision": self.revision, "title": self.title, "goal": self.goal, "steps": steps}
+        contests = [
+            {name: to_builtins(getattr(contest, name)) for name in _CONTEST_JSON}
+            for contest in self.contests
+        ]
+        heading = {"revision": self.revision, "title": self.title, "goal": self.goal}
+        return heading | {"steps": steps, "contests": contests}
 
     def as_markdown(self) -> str:
         lines = [f"**{self.title}**: {self.goal}"]
@@ -100,6 +164,4 @@ class Plan(Data, frozen=True):
 
 
 def _task_json(task: Task) -> Json:
-    shown = ("id", "status", "title", "goal", "done_criteria", "verify", "paths", "depends_on")
-    shown_too = ("role", "attempt", "base", "report", "feedback", "conflicts", "note")
-    return {name: to_builtins(getattr(task, name)) for name in shown + shown_too}
+    return {name: to_builtins(getattr(task, name)) for name in _TASK_JSON}

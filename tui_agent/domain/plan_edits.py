@@ -1,21 +1,23 @@
 """Making and changing a plan. An edit applies whole or not at all."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from graphlib import CycleError, TopologicalSorter
 from itertools import count
 from typing import assert_never
 
 from msgspec.structs import asdict, replace
 
-from tui_agent.domain.agents import ROOT
-from tui_agent.domain.base import Data
-from tui_agent.domain.board import USER
+from tui_agent.domain.base import Data, Json
+from tui_agent.domain.board import RESERVED_NAMES
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.plan import Plan, Step
+from tui_agent.domain.plan import Plan, Step, listed
 from tui_agent.domain.tasks import Task
 
-_TASK_ID = re.compile(r"\w[\w-]{0,39}", re.ASCII)
+MAX_TASKS = 500
+MAX_STEPS = 100
+
+_NAME = re.compile(r"\w[\w-]{0,39}", re.ASCII)
 _EDITABLE = ("pending", "rejected", "failed", "cancelled")
 
 
@@ -42,6 +44,18 @@ class Edit(Data, frozen=True, tag_field="op"):
 
 class AddStep(Edit, frozen=True, tag="add_step"):
     step: StepDraft
+    after: str = ""  # Empty: at the end.
+
+
+class EditStep(Edit, frozen=True, tag="edit_step"):
+    step_id: str
+    title: str | None = None
+    done_criteria: str | None = None
+
+
+class EditPlan(Edit, frozen=True, tag="edit_plan"):
+    title: str | None = None
+    goal: str | None = None
 
 
 class RemoveStep(Edit, frozen=True, tag="remove_step"):
@@ -73,12 +87,19 @@ class ReopenTask(Edit, frozen=True, tag="reopen_task"):
     reason: str = ""
 
 
-PlanEdit = AddStep | RemoveStep | AddTask | EditTask | RemoveTask | ReopenTask
+PlanEdit = EditPlan | AddStep | EditStep | RemoveStep | AddTask | EditTask | RemoveTask | ReopenTask
+
+
+def check_name(name: str, noun: str) -> None:
+    """Tasks and teammates are named in mentions, folders and refs."""
+    if not _NAME.fullmatch(name) or name.lower() in RESERVED_NAMES:
+        raise Refusal(
+            f"{name!r} cannot be a {noun}. Use up to 40 letters, digits, _ or -, "
+            f"and none of: {', '.join(RESERVED_NAMES)}."
+        )
 
 
 def create_plan(title: str, goal: str, steps: Sequence[StepDraft]) -> Plan:
-    if not steps:
-        raise Refusal("A plan needs at least one step.")
     return edit_plan(Plan(title, goal, (), revision=0), 0, [AddStep(step) for step in steps])
 
 
@@ -90,73 +111,100 @@ def edit_plan(plan: Plan, revision: int, edits: Iterable[PlanEdit]) -> Plan:
         )
     for edit in edits:
         plan = _apply(plan, edit)
+    if not plan.steps:
+        raise Refusal("A plan needs at least one step.")
     _check_dependencies(plan)
     return replace(plan, revision=plan.revision + 1)
 
 
 def _apply(plan: Plan, edit: PlanEdit) -> Plan:
     match edit:
-        case AddStep(draft):
-            step = Step(_free_id("s", plan.steps), draft.title, draft.done_criteria)
-            plan = replace(plan, steps=(*plan.steps, step))
-            for task in draft.tasks:
-                plan = _add_task(plan, step.id, task)
-            return plan
+        case EditPlan():
+            return replace(plan, **_given(edit))
+        case AddStep():
+            return _add_step(plan, edit)
+        case EditStep():
+            return plan.with_step(replace(_step(plan, edit.step_id), **_given(edit)))
         case RemoveStep(step_id):
             for held in _step(plan, step_id).tasks:
                 _require_unstarted(held)
             return replace(plan, steps=tuple(s for s in plan.steps if s.id != step_id))
         case AddTask(step_id, task):
-            return _add_task(plan, step_id, task)
+            return _add_tasks(plan, _step(plan, step_id), [task])
         case EditTask():
             return plan.with_task(_edited(plan.task(edit.task_id), edit))
         case RemoveTask(task_id):
             _require_unstarted(plan.task(task_id))
             step = plan.step_of(task_id)
-            return _with_tasks(plan, step, [t for t in step.tasks if t.id != task_id])
+            return plan.with_tasks(step, (t for t in step.tasks if t.id != task_id))
         case ReopenTask(task_id, reason):
-            return plan.with_task(plan.task(task_id).moved("pending", note=reason))
+            reopened = plan.task(task_id).moved("pending", note=reason, approved_tree="")
+            return plan.with_task(reopened)
     assert_never(edit)
 
 
-def _add_task(plan: Plan, step_id: str, draft: TaskDraft) -> Plan:
-    step = _step(plan, step_id)
-    task_id = draft.id or _free_id(f"{step_id}_t", plan.tasks)
-    if not _TASK_ID.fullmatch(task_id) or task_id in (ROOT, USER):
-        raise Refusal(f"{task_id!r} cannot be a task id. Use up to 40 letters, digits, _ or -.")
-    if any(task.id == task_id for task in plan.tasks):
-        raise Refusal(f"Two tasks have the id {task_id!r}. Give each its own.")
-    return _with_tasks(plan, step, [*step.tasks, Task(**asdict(replace(draft, id=task_id)))])
+def _add_step(plan: Plan, edit: AddStep) -> Plan:
+    if len(plan.steps) >= MAX_STEPS:
+        raise Refusal(f"A plan holds at most {MAX_STEPS} steps.")
+    name = next(_free_ids("s", {step.id for step in plan.steps}))
+    step = Step(name, edit.step.title, edit.step.done_criteria)
+    place = plan.steps.index(_step(plan, edit.after)) + 1 if edit.after else len(plan.steps)
+    plan = replace(plan, steps=(*plan.steps[:place], step, *plan.steps[place:]))
+    return _add_tasks(plan, step, edit.step.tasks)
+
+
+def _add_tasks(plan: Plan, step: Step, drafts: Sequence[TaskDraft]) -> Plan:
+    if len(plan.tasks) + len(drafts) > MAX_TASKS:
+        raise Refusal(f"A plan holds at most {MAX_TASKS} tasks. Make fewer and larger ones.")
+    # Folders are named after tasks, and some file systems ignore case.
+    taken = {task.id.lower() for task in plan.tasks} | {c.id.lower() for c in plan.contests}
+    free = _free_ids(f"{step.id}_t", taken | {draft.id.lower() for draft in drafts})
+    added = [Task(**asdict(replace(draft, id=draft.id or next(free)))) for draft in drafts]
+    for task in added:
+        check_name(task.id, "task id")
+        if task.id.lower() in taken:
+            raise Refusal(f"Two tasks have the id {task.id!r}. Give each its own.")
+        taken.add(task.id.lower())
+        _require_described(task)
+    return plan.with_tasks(step, [*step.tasks, *added])
 
 
 def _edited(task: Task, edit: EditTask) -> Task:
     if task.status not in _EDITABLE:
-        raise Refusal(f"Task {task.id} is {task.status}. Cancel or reject it before editing it.")
-    changes = {k: v for k, v in asdict(edit).items() if v is not None and k != "task_id"}
-    return replace(task, **changes)
+        raise Refusal(f"Task {task.id} is {task.status}. Cancel or reopen it before editing it.")
+    edited = replace(task, **_given(edit))
+    _require_described(edited)
+    # Its next attempt needs a baseline that holds the new dependency.
+    return edited if set(edited.depends_on) <= set(task.depends_on) else replace(edited, base="")
+
+
+def _given(edit: Edit) -> Json:
+    return {k: v for k, v in asdict(edit).items() if v is not None and not k.endswith("_id")}
+
+
+def _require_described(task: Task) -> None:
+    for name in ("title", "goal", "done_criteria"):
+        if not getattr(task, name).strip():
+            raise Refusal(f"Task {task.id} has an empty {name}, which its child needs.")
 
 
 def _require_unstarted(task: Task) -> None:
     if task.attempt:
         raise Refusal(f"Task {task.id} has been worked on. Dismiss it, so that its work is kept.")
+    if task.contest:
+        raise Refusal(f"Task {task.id} is a candidate, so it can only be dismissed.")
 
 
 def _step(plan: Plan, step_id: str) -> Step:
     for step in plan.steps:
         if step.id == step_id:
             return step
-    known = ", ".join(step.id for step in plan.steps)
+    known = listed([step.id for step in plan.steps])
     raise Refusal(f"The plan has no step {step_id!r}. Its steps: {known}.")
 
 
-def _with_tasks(plan: Plan, step: Step, tasks: Sequence[Task]) -> Plan:
-    changed = replace(step, tasks=tuple(tasks))
-    return replace(plan, steps=tuple(changed if s is step else s for s in plan.steps))
-
-
-def _free_id(prefix: str, taken: Sequence[Step | Task]) -> str:
-    ids = {item.id for item in taken}
-    return next(f"{prefix}{number}" for number in count(1) if f"{prefix}{number}" not in ids)
+def _free_ids(prefix: str, taken: Set[str]) -> Iterator[str]:
+    return (f"{prefix}{number}" for number in count(1) if f"{prefix}{number}" not in taken)
 
 
 def _check_dependencies(plan: Plan) -> None:

@@ -11,7 +11,15 @@ from tui_agent.domain.board import Board
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import AgentEvent, Event, Record
 from tui_agent.domain.events.agent import AgentCreated
-from tui_agent.domain.events.plan import BoardRead, PlanRevised, PostAdded, TaskChanged
+from tui_agent.domain.events.plan import (
+    BoardRead,
+    ContestChanged,
+    ConversationCarried,
+    PlanRevised,
+    PostAdded,
+    TaskChanged,
+    TeammateChanged,
+)
 from tui_agent.domain.events.session import (
     InboxItemClosed,
     InboxItemOpened,
@@ -24,6 +32,8 @@ from tui_agent.domain.events.session import (
 from tui_agent.domain.inbox import InboxItem
 from tui_agent.domain.messages import Usage
 from tui_agent.domain.plan import Plan
+from tui_agent.domain.tasks import Task
+from tui_agent.domain.teammates import Teammate
 
 
 @dataclass
@@ -37,6 +47,7 @@ class SessionState:
     inbox: dict[str, InboxItem] = field(default_factory=dict)
     plan: Plan | None = None
     board: Board = field(default_factory=Board)
+    teammates: dict[str, Teammate] = field(default_factory=dict)
 
     @property
     def root(self) -> AgentState:
@@ -55,6 +66,16 @@ class SessionState:
         if self.plan is None:
             raise Refusal("There is no plan yet. The agent makes one with plan_create.")
         return self.plan
+
+    @property
+    def tasks(self) -> list[Task]:
+        return self.plan.tasks if self.plan else []
+
+    def task_of(self, agent_id: str) -> Task | None:
+        """The task of the current plan that this agent is the child for."""
+        agent = self.agents.get(agent_id)
+        task = self.plan.find(agent.spec.task_id) if self.plan and agent else None
+        return task if task and task.agent_id == agent_id else None
 
     def apply(self, record: Record) -> None:
         self.seq = record.seq
@@ -92,6 +113,13 @@ class SessionState:
                 self.plan = event.plan
             case TaskChanged():
                 self.plan = self.require_plan().with_task(event.task)
+            case ContestChanged():
+                self.plan = self.require_plan().with_contest(event.contest)
+            case TeammateChanged():
+                self.teammates[event.teammate.name] = event.teammate
+            case ConversationCarried():
+                source, target = self.agents[event.source], self.agents[event.target]
+                target.history, target.context_tokens = [*source.history], source.context_tokens
             case PostAdded():
                 self.board.posts.append(event.post)
             case BoardRead():

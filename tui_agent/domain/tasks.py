@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from tui_agent.domain.base import Data
+from tui_agent.domain.base import Data, new_id
 from tui_agent.domain.errors import Refusal
 
 TaskStatus = Literal[
@@ -21,18 +21,19 @@ TaskStatus = Literal[
     "cancelled",
 ]
 ReportStatus = Literal["done", "partial", "failed"]
+Approval = Literal["", "needed", "asked"]
 
 MOVES: dict[TaskStatus, tuple[TaskStatus, ...]] = {
     "pending": ("dispatched", "dismissed", "cancelled"),
     "dispatched": ("running", "failed", "cancelled"),
     "running": ("reported", "failed", "cancelled"),
-    "reported": ("approved", "rejected", "dismissed"),
-    "approved": ("approved", "merged", "conflict", "rejected", "dismissed"),
-    "conflict": ("approved", "merged", "conflict", "rejected", "dismissed"),
+    "reported": ("approved", "rejected", "dismissed", "pending"),
+    "approved": ("approved", "merged", "conflict", "rejected", "dismissed", "pending"),
+    "conflict": ("approved", "merged", "conflict", "rejected", "dismissed", "pending"),
     "merged": ("approved",),
     "rejected": ("dispatched", "dismissed", "pending"),
     "dismissed": ("pending",),
-    "failed": ("dispatched", "dismissed", "pending"),
+    "failed": ("dispatched", "dismissed", "pending", "reported"),
     "cancelled": ("dispatched", "dismissed", "pending"),
 }
 WORKING: tuple[TaskStatus, ...] = ("dispatched", "running")
@@ -46,6 +47,7 @@ class Check(Data, frozen=True):
     command: str
     passed: bool
     output: str
+    ran: bool = True  # False when the command was not permitted, which no child can mend.
 
 
 class FileChange(Data, frozen=True):
@@ -63,6 +65,7 @@ class Report(Data, frozen=True):
     artifacts: tuple[str, ...] = ()
     changes: tuple[FileChange, ...] = ()
     check: Check | None = None
+    problems: tuple[str, ...] = ()  # What else the runtime found wrong.
 
 
 class Landing(Data, frozen=True):
@@ -95,6 +98,11 @@ class Task(Data, frozen=True):
     conflicts: tuple[str, ...] = ()
     landing: Landing | None = None
     note: str = ""  # Why it failed, or what else a reader of the plan should know.
+    paused: bool = False
+    refused_reports: int = 0  # In this attempt.
+    contest: str = ""  # Set on a candidate.
+    teammate: str = ""
+    approval: Approval = ""  # Of a teammate's plan for it. While set, the child only reads.
 
     def check_move(self, status: TaskStatus) -> None:
         if status not in MOVES[self.status]:
@@ -105,4 +113,21 @@ class Task(Data, frozen=True):
 
     def moved(self, status: TaskStatus, **changes: Any) -> "Task":
         self.check_move(status)
-        return replace(self, status=status, **changes)
+        return replace(self, status=status, paused=False, **changes)
+
+    def next_attempt(self, baseline: str) -> "Task":
+        """The same child in the same workspace, under a new run id."""
+        reviewed = (self.report,) if self.report and self.status != "failed" else ()
+        return self.moved(
+            "dispatched",
+            attempt=self.attempt + 1,
+            run_id=new_id(),
+            agent_id=self.agent_id or f"{self.id}-{new_id(4)}",
+            base=self.base or baseline,
+            report=None,
+            earlier_reports=self.earlier_reports + reviewed,
+            approved_tree="",
+            conflicts=(),
+            refused_reports=0,
+            approval="needed" if self.approval else "",
+        )

@@ -18,6 +18,25 @@ class CancelTask(Command[None], frozen=True):
     task_id: str
 
 
+class PauseTask(Command[None], frozen=True):
+    """Stop a running child where it is. Its task stays `running`, with `paused` set."""
+
+    task_id: str
+
+
+class ResumeTask(Command[None], frozen=True):
+    """A prompt to the paused child does this too."""
+
+    task_id: str
+
+
+class PickCandidate(Command[None], frozen=True):
+    """Approve this candidate and dismiss its rivals, as approving its report does."""
+
+    task_id: str
+    rationale: str = ""
+
+
 class PostToBoard(Command[Post], frozen=True):
     message: str
     kind: PostKind = "info"
