@@ -31,6 +31,7 @@ class MergeTask(Command[Task], frozen=True):
 
     task_id: str
     resolutions: tuple[Resolution, ...] = ()
+    unverified: bool = False  # Merge although `verify` fails on the result.
 
 
 class UndoMerge(Command[Task], frozen=True):
