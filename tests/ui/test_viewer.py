@@ -30,8 +30,14 @@ async def test_a_file_is_found_searched_and_opened_in_the_editor(repo, model, ed
         await ui.sees("line 18 of")
         await ui.press("n", "j")
         await ui.sees("line 163 of", "def step_40")
+        await ui.press("]")
+        await ui.sees("line 165 of", "│▌step_41")
+        await ui.press("o")
+        await ui.sees("Outline")
+        await ui.submit("step_7")
+        await ui.sees("line 29 of")
         await ui.press("e")
-        await ui.sees("opened at +163")
+        await ui.sees("opened at +29")
 
 
 async def test_a_call_opens_its_file_at_its_line(repo, model):

@@ -4,7 +4,6 @@ import asyncio
 from pathlib import Path
 from typing import ClassVar
 
-from rich.segment import Segment
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
@@ -14,16 +13,11 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import one_line
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.pane import FAR
-from tui_agent.ui.panes.review.code import Source, visible
-from tui_agent.ui.panes.review.sheet import Sheet
 from tui_agent.ui.panes.review.sheet_view import SheetView
-from tui_agent.ui.rendering.lines import Line, hang, wrap
-from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.screens.dialog import Dialog
 from tui_agent.ui.screens.picker import Row
+from tui_agent.ui.screens.viewer_sheets import Listing
 from tui_agent.workspace.git import git
-
-LARGEST_FILE = 10_000_000
 
 
 async def find_file(frame: Frame) -> str | None:
@@ -44,51 +38,11 @@ def _folder(frame: Frame) -> Path:
     return own if own.is_dir() else Path(state.root.spec.cwd)
 
 
-class Listing(Sheet):
-    """A file's numbered lines."""
-
-    cursor: int
-
-    def __init__(self, path: Path, line: int) -> None:
-        self.lines = _read(path).splitlines(keepends=True) or [b""]
-        self.cursor = max(0, min(line, len(self.lines)) - 1)
-        self.top = (max(0, self.cursor - 3), 0)
-        self._source = Source(path.name, self.lines)
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def draw(self, row: int, width: int, palette: Palette) -> list[Line]:
-        number = Segment(f"{row + 1:>{len(str(len(self)))}}  ", palette.muted)
-        code = self._source.styled(row, palette)
-        return hang(wrap(code, width - len(number.text), words=False), number)
-
-    def next_match(self, query: str, direction: int) -> int | None:
-        rows = ((self.cursor + direction * step) % len(self) for step in range(1, len(self) + 1))
-        query = query.casefold()
-        return next((row for row in rows if query in visible(self.lines[row]).casefold()), None)
-
-
-def _read(path: Path) -> bytes:
-    try:
-        if not path.is_file():
-            raise Refusal(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-        if path.stat().st_size > LARGEST_FILE:
-            raise Refusal(f"{path.name} is too large to view: the limit is 10 MB.")
-        content = path.read_bytes()
-    except OSError as error:
-        raise Refusal(f"{path} cannot be read: {error.strerror}.") from None
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        content = content.decode("utf-16", "replace").encode()
-    if b"\0" in content[:8000]:
-        raise Refusal(f"{path.name} is not a text file.")
-    return content.removeprefix(b"\xef\xbb\xbf")
-
-
 class Viewer(Dialog[None]):
     DEFAULT_CSS = """
     Viewer > .box { width: 100%; max-width: 100%; height: 100%; max-height: 100%; padding: 0; }
     Viewer #code { width: 1fr; height: 1fr; }
+    Viewer #outline { width: 25%; max-width: 40; height: 1fr; border-left: solid $border; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "cancel"),
@@ -101,6 +55,9 @@ class Viewer(Dialog[None]):
         Binding("slash", "find"),
         Binding("n", "match(1)"),
         Binding("N", "match(-1)"),
+        Binding("o", "outline"),
+        Binding("right_square_bracket,l", "definition(1)"),
+        Binding("left_square_bracket,h", "definition(-1)"),
         Binding("e,enter", "edit"),
         Binding("at", "mention"),
     ]
@@ -109,18 +66,32 @@ class Viewer(Dialog[None]):
         super().__init__()
         self._file_name, self._path, self._listing = name, path, listing
         self._code = SheetView("code")
+        self._outline = SheetView("outline")
 
     def compose(self) -> ComposeResult:
         hints = [("/", "find"), ("e", "edit here"), ("@", "mention"), ("esc", "close")]
-        self._box = self.box(self._file_name, hints, Horizontal(self._code))
+        if self._listing.outline.symbols:
+            hints[:0] = [("o", "outline"), ("[ ]", "definition")]
+        self._box = self.box(self._file_name, hints, Horizontal(self._code, self._outline))
         yield self._box
 
     def on_mount(self) -> None:
         self._show()
 
     def on_sheet_view_picked(self, picked: SheetView.Picked) -> None:
-        self._listing.cursor = picked.row
-        self._show()
+        if picked.view is self._outline:
+            self._jump(self._listing.outline.symbols[picked.row].first_line - 1)
+        else:
+            self._listing.cursor = picked.row
+            self._show()
+
+    def action_definition(self, direction: int) -> None:
+        starts = [each.first_line - 1 for each in self._listing.outline.symbols][::direction]
+        here = self._listing.cursor
+        self._jump(next((row for row in starts if (row - here) * direction > 0), here))
+
+    def action_outline(self) -> None:
+        self.frame.spawn(self._pick_definition())
 
     def action_move(self, rows: int) -> None:
         self._code.move(rows)
@@ -143,6 +114,14 @@ class Viewer(Dialog[None]):
     def action_mention(self) -> None:
         self.close()
         self.frame.draft(f"@{self._file_name} (line {self._listing.cursor + 1}) ")
+
+    async def _pick_definition(self) -> None:
+        outline = self._listing.outline
+        rows = [Row(each, each.qualified_name, each.kind) for each in outline.symbols]
+        if not rows:
+            self._show("no outline")
+        elif chosen := await self.frame.pick("Outline", rows, outline.cursor or 0):
+            self._jump(chosen.first_line - 1)
 
     async def _find(self) -> None:
         wanted = await self.frame.ask("Find", hint="Some text, or : and a line's number") or ""
@@ -170,5 +149,8 @@ class Viewer(Dialog[None]):
     def _show(self, remark: str = "") -> None:
         listing = self._listing
         self._code.show(listing)
+        listing.outline.follow(listing.cursor + 1)
+        self._outline.display = bool(listing.outline.symbols)
+        self._outline.show(listing.outline)
         place = remark or f"line {listing.cursor + 1:,} of {len(listing):,}"
         self._box.border_title = Content(one_line(f"{self._file_name} · {place}", 300))

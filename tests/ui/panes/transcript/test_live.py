@@ -5,7 +5,11 @@ from tests.support.transcript import shown, store
 from tests.support.ui import NARROW, running
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.events.agent import ReplyReceived, ToolFinished
+from tui_agent.domain.events.context import ContextReduced
+from tui_agent.domain.events.rewind import Redone, Rewound
+from tui_agent.domain.events.todos import TodosWritten
 from tui_agent.domain.messages import AssistantMessage, ToolCall, ToolResult
+from tui_agent.domain.todos import Todo
 from tui_agent.ui.panes.transcript import feed
 from tui_agent.ui.panes.transcript.blocks import PassageBlock
 
@@ -102,3 +106,20 @@ async def test_a_result_finds_its_call_on_an_earlier_page(repo, model, monkeypat
     await store([ReplyReceived(ROOT, AssistantMessage(calls)), *results])
     async with running(NARROW, resume="stored") as ui:
         await ui.sees("● grep", "found 1", "● glob", "found 2")
+
+
+async def test_todos_compaction_and_rewinds_leave_their_marks(repo, model):
+    todos = (Todo("Read", "completed"), Todo("Write", "in_progress"))
+    cut = ContextReduced(ROOT, ("summary",), 0, 0, (), 9000, 400, "It went well.")
+    earlier = [TodosWritten(ROOT, todos), cut, *exchange("Kept"), *exchange("Regretted")]
+    records = await store(earlier)
+    async with running((80, 34), resume="stored") as ui:
+        await ui.sees("▸ 1 of 2 done · Write", "9,000 tokens to 400")
+        await ui.press("ctrl+o")
+        await ui.sees("☑ Read", "☐ Write", "It went well.")
+
+        record = ui.session._wiring.journal.record
+        await record(Rewound(ROOT, records[-2].seq, True, None, "Went back."))
+        await ui.sees(" › Kept", "┆› Regretted", "Went back.")
+        await record(Redone(ROOT, "Came forward."))
+        await ui.sees(" › Regretted", "Came forward.")

@@ -81,12 +81,15 @@ def _doing(state: SessionState, agent: AgentState, timeline: Timeline, now: floa
         left = 0 if now is None else math.ceil(retry.until - now)
         words = f"Trying again in {_duration(left)}" if left > 0 else "Trying again"
         return Doing(glyph, words, one_line(retry.reason, 400), urgent=True)
-    seconds = 0 if now is None else int(now - agent.turn_started_at)
+    since = timeline.wait and timeline.wait.since
+    seconds = 0 if now is None else int(now - (since or agent.turn_started_at))
     words = _work(state, agent, timeline)
     return Doing(glyph, f"{words} · {_duration(seconds)}" if seconds > 0 else words)
 
 
 def _work(state: SessionState, agent: AgentState, timeline: Timeline) -> str:
+    if timeline.wait:
+        return timeline.wait.reason[:1].upper() + timeline.wait.reason[1:]
     if timeline.draft.calling:
         return f"Preparing {timeline.draft.calling}"
     if timeline.draft.thinking:

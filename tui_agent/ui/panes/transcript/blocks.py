@@ -35,6 +35,7 @@ class Block:
         self._source = source
         self.seq = 0
         self.version = 0
+        self.opened = False  # It starts unfolded.
 
     @property
     def source(self) -> str:

@@ -147,6 +147,7 @@ class Display(Pane):
         if was_empty != self.is_empty:
             self.changed()
         palette = palette_of(self.frame.app)
+        view.undone = self._timeline.undone
         view.marked = self._search.query if self._search else ""
         view.footer = self._search.line(palette) if self._search else []
         with self.frame.reporting():

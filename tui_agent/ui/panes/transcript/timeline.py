@@ -11,8 +11,11 @@ from tui_agent.domain.events.agent import (
     ToolStarted,
     TurnEnded,
 )
+from tui_agent.domain.events.context import ContextReduced
+from tui_agent.domain.events.rewind import Redone, Rewound
+from tui_agent.domain.events.todos import TodosWritten
 from tui_agent.domain.messages import Text, Thinking
-from tui_agent.domain.signals import Delta, Retrying, Signal, ToolOutput
+from tui_agent.domain.signals import Delta, Retrying, Signal, ToolOutput, Waiting
 from tui_agent.ui.panes.transcript.blocks import (
     Aside,
     Block,
@@ -61,6 +64,27 @@ def _ending(event: TurnEnded) -> Iterable[Block]:
         yield NoticeBlock(*_ENDINGS[event.outcome], event.detail)
 
 
+@blocks_of.register
+def _reduction(event: ContextReduced) -> Iterable[Block]:
+    sizes = f"from about {event.size_before:,} tokens to {event.size_after:,}"
+    yield Aside(event.summary, f"The model's context was cut {sizes}")
+
+
+@blocks_of.register
+def _rewind(event: Rewound | Redone) -> Iterable[Block]:
+    yield NoticeBlock(event.summary, "warning")
+
+
+@blocks_of.register
+def _todos(event: TodosWritten) -> Iterable[Block]:
+    done = [todo.status == "completed" for todo in event.todos]
+    now = [todo.content for todo in event.todos if todo.status == "in_progress"]
+    items = (
+        f"- [{' x'[ticked]}] {todo.content}" for ticked, todo in zip(done, event.todos, strict=True)
+    )
+    yield Aside("\n".join(items), " · ".join([f"{sum(done)} of {len(done)} done", *now]))
+
+
 class Timeline:
     """It grows at both ends: live records follow, and stored pages are put in front."""
 
@@ -68,6 +92,8 @@ class Timeline:
         self.unread_before: int | None = first_live_seq  # None once the log is all read.
         self.draft = Draft()
         self.retry: Retrying | None = None
+        self.wait: Waiting | None = None
+        self._rewinds: list[Record] = []
         self._blocks: list[Block] = []
         self._open_cards: dict[str, ToolCard] = {}
         self._unplaced: list[Record] = []  # They concern blocks that are not read yet.
@@ -75,6 +101,17 @@ class Timeline:
     @property
     def blocks(self) -> list[Block]:
         return self._blocks + self.draft.blocks()
+
+    @property
+    def undone(self) -> list[range]:
+        """The seqs that rewinds have taken out of the model's view."""
+        spans: list[range] = []
+        for record in self._rewinds:
+            if isinstance(rewound := record.event, Rewound):
+                spans.append(range(rewound.point, record.seq) if rewound.conversation else range(0))
+            else:
+                del spans[-1:]
+        return spans
 
     def block_for(self, seq: int) -> Block | None:
         """The block that shows a record, or else the next one."""
@@ -85,7 +122,7 @@ class Timeline:
 
     def apply(self, record: Record) -> None:
         if isinstance(record.event, ReplyReceived | TurnEnded):
-            self.draft, self.retry = Draft(), None
+            self.draft, self.retry, self.wait = Draft(), None, None
         for block in blocks_of(record.event):
             block.seq = record.seq
             self._blocks.append(block)
@@ -96,10 +133,12 @@ class Timeline:
     def hear(self, signal: Signal) -> None:
         match signal:
             case Delta():
-                self.retry = None
+                self.retry = self.wait = None
                 self.draft.add(signal.kind, signal.text)
             case Retrying():
                 self.draft, self.retry = Draft(), signal
+            case Waiting():
+                self.wait = signal if signal.reason else None
             case ToolOutput() if signal.call_id in self._open_cards:
                 self._open_cards[signal.call_id].add_output(signal.text)
 
@@ -108,12 +147,13 @@ class Timeline:
         for record in [*records, *self._unplaced]:
             earlier.apply(record)
         self._blocks[:0] = earlier._blocks
+        self._rewinds[:0] = earlier._rewinds
         self._open_cards = earlier._open_cards | self._open_cards
         self._unplaced = [] if last_page else earlier._unplaced
         self.unread_before = None if last_page else records[0].seq
 
     def _amend(self, record: Record) -> None:
-        """Change the earlier block that a record is about."""
+        """Change the earlier blocks that a record is about."""
         match event := record.event:
             case ToolStarted() if event.call_id in self._open_cards:
                 self._open_cards[event.call_id].start()
@@ -121,3 +161,5 @@ class Timeline:
                 self._open_cards.pop(event.result.call_id).finish(event.result, record.seq)
             case ToolStarted() | ToolFinished():
                 self._unplaced.append(record)
+            case Rewound() | Redone():
+                self._rewinds.append(record)

@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from tui_agent.ui.panes.transcript.selection import Point, Selection
 from tui_agent.ui.panes.transcript.window import Row, Window
-from tui_agent.ui.rendering.lines import Line, emphasise, fill, find_in, to_strip
+from tui_agent.ui.rendering.lines import Line, emphasise, fill, find_in, text_of, to_strip
 from tui_agent.ui.rendering.palette import Palette
 
 MARGINS = 2  # The cursor's bar on the left, and the scroll position on the right.
@@ -28,6 +28,7 @@ class TranscriptView(Widget):
         super().__init__()
         self.window = window
         self.marked = ""  # Text to pick out wherever it occurs.
+        self.undone: list[range] = []  # The seqs of blocks to grey out.
         self.footer: Line = []  # It covers the last row.
         self._changed, self._copy = changed, copy
         self._selection: Selection | None = None
@@ -63,12 +64,15 @@ class TranscriptView(Widget):
     def _decorated(self, row: Row, thumb: bool) -> Line:
         window, line = self.window, row.line
         palette = window.look.palette
+        seq, margin = window.blocks[row.place.block].seq, Segment(" ")
+        if any(seq in each for each in self.undone):
+            line, margin = [Segment(text_of(line), palette.muted)], Segment("┆", palette.muted)
         if self.marked:
             line = emphasise(line, find_in(line, self.marked), palette.match)
         if self._selection:
             line = emphasise(line, self._selection.within(row.place, line), palette.selection)
         chosen = row.place.block == window.cursor and not row.is_gap
-        line = [Segment("▌", palette.primary) if chosen else Segment(" "), *line]
+        line = [Segment("▌", palette.primary) if chosen else margin, *line]
         return [*fill(line, self.size.width - 1), Segment("▐", palette.faint)] if thumb else line
 
     def _thumb(self, at_end: bool) -> range:
