@@ -15,8 +15,8 @@ from tui_agent.ui.launch import Launch
 WIDE, NARROW = (160, 45), (80, 24)
 _MOST_ROUNDS = 8  # A stream would never let the screen come to rest.
 
-# What differs from run to run: spinners, durations and clock times.
-_UNSTEADY = re.compile(r"[\u2801-\u28ff]|\b\d+(?:\.\d+)? ?m?s\b|\b\d+:\d\d\b")
+# What differs from run to run: spinners, durations, clock times and the context's size.
+_UNSTEADY = re.compile(r"[\u2801-\u28ff]|\b\d+(?:\.\d+)? ?m?s\b|\b\d+:\d\d\b|(?<=context )\d+%")
 
 
 class WatchedApp(AgentApp):

@@ -26,7 +26,7 @@ def run_interface(launch: Launch) -> int:
 
     _log_to_file()
     app = AgentApp(launch)
-    result = app.run()
+    result = app.run(mouse=app.frame.appearance.settings.mouse)
     if app.failure:
         if app.unsent:
             warn(f"This was not sent: {app.unsent}")

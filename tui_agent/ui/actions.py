@@ -75,7 +75,7 @@ def in_scopes(scopes: Iterable[str]) -> list[Action]:
 @cache
 def load_panes_and_commands() -> dict[str, Any]:
     """Import whatever declares actions. Returns each pane's class, by the pane's name."""
-    importlib.import_module("tui_agent.ui.widgets.prompt")
+    importlib.import_module("tui_agent.ui.prompt.box")
     modules_in("tui_agent.ui.commands")
     return {
         name: getattr(importlib.import_module(f"tui_agent.ui.panes.{name}"), f"{name.title()}Pane")

@@ -1,6 +1,7 @@
 """The Textual application: it draws the first frame, feeds input to the frame, and ends."""
 
 import asyncio
+import os
 import signal
 from collections import deque
 from collections.abc import Awaitable
@@ -9,12 +10,14 @@ from pathlib import Path
 from textual import events
 from textual.app import App
 
+from tui_agent.config.paths import Project
+from tui_agent.config.sections.interface import InterfaceSettings
+from tui_agent.config.settings import Settings
 from tui_agent.ui.desk import Desk
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.keymap import restore_alt_digits
 from tui_agent.ui.launch import Launch
 from tui_agent.ui.startup import host_runtime
-from tui_agent.ui.theme import load_theme
 
 
 class AgentApp(App[str], inherit_bindings=False):
@@ -25,9 +28,12 @@ class AgentApp(App[str], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, launch: Launch) -> None:
-        super().__init__()
+        if not os.environ.get("NO_COLOR"):
+            os.environ.pop("NO_COLOR", None)  # An empty one is unset by convention; not to Textual.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        settings = Settings.load(Project.at(launch.options.cwd), trusted=launch.options.trust)
         self.launch = launch
-        self.frame = Frame(self)
+        self.frame = Frame(self, settings[InterfaceSettings])
         self.failure: Exception | None = None
         self.unsent = ""
         self.opening: Awaitable[None] | None = None
@@ -35,13 +41,13 @@ class AgentApp(App[str], inherit_bindings=False):
         self._hosting: asyncio.Task[None] | None = None
         restore_alt_digits()
         self.animation_level = "none"
-        self.register_theme(load_theme())
-        self.theme = "dark"
+        self.frame.appearance.start_theme()
 
     def get_default_screen(self) -> Desk:
         return self.frame.desk
 
     def on_ready(self) -> None:
+        self.theme_changed_signal.subscribe(self, self._restyle)
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
@@ -51,8 +57,8 @@ class AgentApp(App[str], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.AppFocus | events.AppBlur):
             # Textual would restyle every widget, and take the focus from the one that has it.
-            self.frame.attention.user_present = isinstance(event, events.AppFocus)
-            if self.frame.ready.is_set() and self.frame.attention.user_present:
+            self.frame.alerts.user_present = isinstance(event, events.AppFocus)
+            if self.frame.ready.is_set() and self.frame.alerts.user_present:
                 self.frame.branch.refresh()
         elif not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
@@ -69,6 +75,10 @@ class AgentApp(App[str], inherit_bindings=False):
             self._hosting.cancel()
             await asyncio.wait([self._hosting])
         await super()._shutdown()
+
+    def _restyle(self, _: object) -> None:
+        for pane in self.frame.desk.panes.values():
+            pane.restyle()
 
     async def _host(self) -> None:
         try:

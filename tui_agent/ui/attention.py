@@ -17,7 +17,6 @@ class Attention:
 
     def __init__(self, frame: "Frame") -> None:
         self._frame = frame
-        self.user_present: bool | None = None  # Not every terminal reports its focus.
         self._last_key = 0.0
         self._guarded_until = 0.0
         self._borrowed = False
@@ -65,7 +64,7 @@ class Attention:
 
     def _prompt_is_free(self) -> bool:
         desk = self._frame.desk
-        return desk.is_active and desk.place == "prompt" and not desk.prompt.text
+        return desk.is_active and desk.place == "prompt" and not desk.prompt.editor.text
 
     def _waiting(self) -> set[str]:
         return {item.id for item in self._frame.session.state.inbox.values() if item.blocking}

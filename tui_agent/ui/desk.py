@@ -9,9 +9,9 @@ from textual.screen import Screen
 
 from tui_agent.ui.actions import PANES, load_panes_and_commands
 from tui_agent.ui.pane import Pane
+from tui_agent.ui.prompt.box import PromptBox
 from tui_agent.ui.widgets.key_row import KeyRow
 from tui_agent.ui.widgets.message import MessageRow
-from tui_agent.ui.widgets.prompt import PromptBox
 from tui_agent.ui.widgets.slot import Slot
 from tui_agent.ui.widgets.status import StatusLine
 
@@ -48,6 +48,7 @@ class Desk(Screen[None], inherit_bindings=False):
         self._arrange()
         yield Horizontal(*(self.slots[name] for name in PANES[:3]), self._side, id="panes")
         yield from (self.message, self.prompt, self._keys, self._status)
+        yield self.prompt.completions
 
     async def mount_panes(self) -> None:
         if not self.panes:
@@ -62,6 +63,7 @@ class Desk(Screen[None], inherit_bindings=False):
         self.set_focus(self.panes.get(place, self.prompt.editor), scroll_visible=False)
         if place != before:
             self.frame.attention.moved()
+            self.prompt.completions.close()
             if before in self.panes:
                 self.panes[before].left()
             if place in self.panes:
@@ -78,6 +80,15 @@ class Desk(Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self._draw()
+
+    def on_screen_resume(self) -> None:
+        self.prompt.editor.place_terminal_cursor()
+        if self.frame.ready.is_set():
+            self.frame.attention.reconsider()
+
+    def on_text_selected(self) -> None:
+        if self.get_selected_text():
+            self.frame.say(f"{self.frame.keymap.label('app.cancel')} copies the selection.")
 
     def on_resize(self) -> None:
         self._arrange()

@@ -43,8 +43,8 @@ class Dispatcher:
         target = self._target(action)
         return target is not None and (action.when is None or bool(action.when(target)))
 
-    def offered(self, *scopes: str) -> list[Action]:
-        return [each for each in in_scopes(scopes or self.scopes) if self.available(each)]
+    def offered(self, *scopes: str, even_if_idle: bool = False) -> list[Action]:
+        return [each for each in in_scopes(scopes) if even_if_idle or self.available(each)]
 
     def press(self, event: events.Key) -> bool:
         """False leaves the key to Textual."""
@@ -61,8 +61,10 @@ class Dispatcher:
                 return True
         elif isinstance(desk.focused, Input | TextArea):
             scopes = () if typed else ("app",)
-        elif desk.panes[desk.place].press(key):
-            return True
+        else:
+            with frame.reporting():
+                if desk.panes[desk.place].press(key):
+                    return True
         for action in frame.keymap.bound(key, scopes):
             if self.available(action):
                 self.run(action)
@@ -83,14 +85,17 @@ class Dispatcher:
                 result = getattr(target, action.function.__name__)(*arguments)
             if inspect.iscoroutine(result):
                 frame.spawn(result)
+        if action.scope == "edit":
+            frame.desk.prompt.edited()
         frame.redraw()
 
     def run_command(self, action: Action, argument: str = "") -> None:
         """Run an action that was asked for by name, in the pane that it belongs to."""
-        if action.scope in PANES:
-            self._frame.focus(action.scope)
         if argument and not action.takes:
             raise Refusal(f"/{action.command} takes no argument.")
+        if action.scope in (*PANES, "prompt"):
+            self._frame.focus(action.scope)
+        self.forget()
         self.run(action, argument)
 
     def _target(self, action: Action) -> object:

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.screen import Screen
 
+from tui_agent.config.sections.interface import InterfaceSettings
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.signals import Notice, Signal
 from tui_agent.ui import outside
 from tui_agent.ui.actions import ACTIONS
+from tui_agent.ui.alerts import Alerts
+from tui_agent.ui.appearance import Appearance
 from tui_agent.ui.attention import Attention
 from tui_agent.ui.branch import Branch
 from tui_agent.ui.desk import Desk
@@ -39,7 +42,7 @@ class Frame:
     runtime: "Runtime"
     session: "Session"
 
-    def __init__(self, app: "AgentApp") -> None:
+    def __init__(self, app: "AgentApp", settings: InterfaceSettings) -> None:
         self.app = app
         self.keymap = Keymap()
         self.watched = ROOT
@@ -48,6 +51,8 @@ class Frame:
         self.desk = Desk(self)
         self.dispatcher = Dispatcher(self)
         self.attention = Attention(self)
+        self.alerts = Alerts(self)
+        self.appearance = Appearance(self, settings)
         self.branch = Branch(self)
         self.in_order = asyncio.Lock()  # Held by work that must not overtake an earlier key's.
         self._unsubscribe: Callable[[], None] = lambda: None
@@ -74,10 +79,11 @@ class Frame:
         self.session, self.watched = session, ROOT
         await self.desk.mount_panes()
         self._unsubscribe = session.subscribe(self._receive)
+        self.alerts.follow(session)
+        self.desk.prompt.session_changed()
         for pane in self.desk.panes.values():
             with self.reporting():
                 await pane.load()
-        self.desk.prompt.session_changed()
         self.attention.reconsider()
         self.redraw()
 
@@ -176,8 +182,8 @@ class Frame:
         self.desk.redraw()
 
     def _receive(self, update: Record | Signal) -> None:
-        for pane in self.desk.panes.values():
-            with self.reporting():
+        with self.reporting():
+            for pane in self.desk.panes.values():
                 pane.receive(update)
         if isinstance(update, Record):
             self.attention.notice(update.event)

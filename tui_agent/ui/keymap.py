@@ -1,16 +1,35 @@
 """Which keys run which action."""
 
+import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple, cast
 
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.keys import REPLACED_KEYS, key_to_character
 
-from tui_agent.ui.actions import ACTIONS, Action, in_scopes
+from tui_agent.domain.base import Json
+from tui_agent.domain.errors import ConfigError
+from tui_agent.ui.actions import ACTIONS, PANES, SCOPES, Action, in_scopes
+from tui_agent.ui.layers import read_layers
 
+_SPELLINGS = {
+    "esc": "escape",
+    "return": "enter",
+    "del": "delete",
+    "pgup": "pageup",
+    "pgdn": "pagedown",
+    "control": "ctrl",
+    "meta": "alt",
+    "option": "alt",
+}
+_NAMED_KEY = re.compile(
+    r"f[1-9]|f1\d|f2[0-4]|(page)?(up|down)|left|right|home|end"
+    r"|enter|escape|tab|space|backspace|delete|insert"
+)
 _LABELS = {
     "escape": "esc",
     "up": "↑",
@@ -70,3 +89,73 @@ class Keymap:
 
     def bound(self, key: str, scopes: Iterable[str]) -> list[Action]:
         return [each for each in in_scopes(scopes) if key in self.keys(each.name)]
+
+
+def load_keymap(name: str) -> Keymap:
+    """Every keymap starts from `default`, so the user's own `default.toml` holds in all."""
+    layers = read_layers("keymap", "default")
+    overrides: dict[str, tuple[str, ...]] = {}
+    for path, document in layers + (read_layers("keymap", name) if name != "default" else []):
+        try:
+            changed = {each: _keys_for(each, value) for each, value in _flattened(document)}
+            overrides |= changed
+            _refuse_clashes(Keymap(name, overrides), changed)
+        except ConfigError as problem:
+            raise ConfigError(f"{path}: {problem}") from None
+    return Keymap(name, overrides)
+
+
+def _flattened(table: Json, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in table.items():
+        name = prefix + key.lower().replace("-", "_")
+        yield from _flattened(value, f"{name}.") if isinstance(value, dict) else [(name, value)]
+
+
+def _keys_for(name: str, value: object) -> tuple[str, ...]:
+    if name not in ACTIONS:
+        near = [f" Did you mean {match}?" for match in get_close_matches(name, ACTIONS, 1)]
+        raise ConfigError(f"there is no action {name}.{''.join(near)}")
+    keys = tuple(_read_key(name, each) for each in (value if isinstance(value, list) else [value]))
+    for key in keys:
+        if ACTIONS[name].scope in ("prompt", "edit") and (len(key) == 1 or key == "space"):
+            raise ConfigError(f"{name} cannot have {key!r}, which types into the prompt.")
+    return keys
+
+
+def _read_key(name: str, written: object) -> str:
+    """People write `Ctrl+P`, `ctrl-p` and `Esc`. Only a character on its own keeps its case."""
+    text = str(written).strip() or str(written)
+    if len(text) > 1:
+        *modifiers, base = re.split(r"\s*[+-]\s*(?=.)", text.lower())
+        parts = [_SPELLINGS.get(part, part) for part in (*modifiers, base)]
+        text = "+".join(parts)
+        base = canonical(parts[-1])
+        known = (len(base) == 1 and base.isascii()) or _NAMED_KEY.fullmatch(base)
+        if not known or not set(parts[:-1]) <= {"ctrl", "alt", "shift", "super"}:
+            text = ""
+    if not text:
+        raise ConfigError(f'{name} has {written!r}, which is no key. Write "x", "f2" or "ctrl+x".')
+    return canonical(text)
+
+
+def _refuse_clashes(keymap: Keymap, changed: Iterable[str]) -> None:
+    """Actions that share a key by design take turns, and may go on sharing one."""
+    declared = Keymap()
+    for name in changed:
+        for key in keymap.keys(name):
+            for other in keymap.bound(key, _met_by(ACTIONS[name].scope)):
+                by_design = set(declared.keys(name)) & set(declared.keys(other.name))
+                if other.name != name and not by_design:
+                    raise ConfigError(f"{key} is the key of both {name} and {other.name}.")
+
+
+def _met_by(scope: str) -> Iterable[str]:
+    """The scopes that are in force together with this one."""
+    match scope:
+        case "app":
+            return SCOPES
+        case "prompt" | "edit":
+            return ("prompt", "edit", "app")
+        case "pane":
+            return (*PANES, "pane", "app")
+    return (scope, "pane", "app")

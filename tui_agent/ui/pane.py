@@ -152,6 +152,10 @@ class Pane(Widget, can_focus=True):
     def next_pane(self) -> None:
         self.frame.desk.cycle(1)
 
+    @action("pane.previous", "Go to the previous pane")
+    def previous_pane(self) -> None:
+        self.frame.desk.cycle(-1)
+
     @action("pane.keys", "List this pane's keys", "?")
     def list_keys(self) -> None:
         self.frame.run("app.help")

@@ -1,9 +1,11 @@
 """Slash commands: the interface's own actions first, then the runtime's."""
 
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
-from tui_agent.domain.commands.slash import RunSlashCommand
-from tui_agent.ui.actions import ACTIONS
+from tui_agent.domain.commands.slash import ListSlashCommands, RunSlashCommand, SlashInfo
+from tui_agent.domain.errors import Refusal
+from tui_agent.ui.actions import ACTIONS, PANES
 
 if TYPE_CHECKING:
     from tui_agent.ui.frame import Frame
@@ -11,12 +13,22 @@ if TYPE_CHECKING:
 _FITS_A_MESSAGE = 160
 
 
+async def list_commands(frame: "Frame") -> list[SlashInfo]:
+    listed = {info.name: info for info in await frame.session.send(ListSlashCommands())}
+    for each in frame.dispatcher.offered("app", "prompt", *PANES):
+        listed[each.command] = SlashInfo(each.command, each.summary, each.takes)
+    return [listed[name] for name in sorted(listed)]
+
+
 async def run_slash(frame: "Frame", line: str) -> None:
     name, *rest = line.removeprefix("/").split(maxsplit=1) or [""]
     if own := next((each for each in ACTIONS.values() if each.command == name), None):
         frame.dispatcher.run_command(own, "".join(rest).strip())
-    else:
-        await run_in_session(frame, line)
+        return
+    known = [info.name for info in await list_commands(frame)]
+    if name not in known and (near := get_close_matches(name, known, 1)):
+        raise Refusal(f"There is no command /{name}. Did you mean /{near[0]}?")
+    await run_in_session(frame, line)
 
 
 async def run_in_session(frame: "Frame", line: str) -> None:

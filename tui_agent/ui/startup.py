@@ -28,6 +28,7 @@ async def host_runtime(frame: Frame, launch: Launch) -> None:
             await asyncio.Future()
         finally:
             frame.detach()
+            frame.desk.prompt.leave()
             frame.attention.stop()
             for task in frame.tasks:
                 task.cancel()
@@ -41,15 +42,16 @@ def _import_the_rest() -> None:
 
 
 def _begin(frame: Frame, launch: Launch) -> None:
+    frame.appearance.start_keymap()
     frame.ready.set()
     frame.branch.refresh()
     if frame.session.state.root.outcome == "suspended" and not frame.session.busy:
         frame.say("The last turn was cut off. /retry carries on with it.")
-    for warning in frame.session.warnings:
+    for warning in (*frame.session.warnings, *frame.appearance.problems):
         frame.say(warning, "warning")
-    if launch.prompt or launch.draft:
-        frame.draft(launch.prompt or launch.draft)
+    if launch.draft:
+        frame.draft(launch.draft)
     if launch.prompt:
-        frame.run("prompt.send")
-    elif not frame.session.state.model and "app.first_run" in ACTIONS:
+        frame.spawn(frame.desk.prompt.deliver(launch.prompt))
+    if not frame.session.state.model and "app.first_run" in ACTIONS:
         frame.run("app.first_run")

@@ -1,36 +1,19 @@
-"""The mode, stopping and carrying on, and leaving."""
+"""The mode, suspending and leaving."""
 
 from tui_agent.domain.access import Mode
-from tui_agent.domain.commands.session import ResumeWork, SetMode
-from tui_agent.domain.errors import Refusal
+from tui_agent.domain.commands.session import SetMode
 from tui_agent.domain.text import counted
 from tui_agent.ui.actions import action
 from tui_agent.ui.frame import Frame
-from tui_agent.ui.screens.picker import Row
 
 # Bypass is left out, so that nobody gets there by one key press too many.
 _NEXT_MODE: dict[Mode, Mode] = {"default": "accept-edits", "accept-edits": "plan"}
-
-
-@action("app.help", "Show the keys", "f1")
-async def show_help(frame: Frame) -> None:
-    offered = frame.dispatcher.offered()
-    rows = [Row(each, frame.keymap.label(each.name), each.summary) for each in offered]
-    if chosen := await frame.pick("Keys", rows):
-        frame.dispatcher.run(chosen)
 
 
 @action("app.next_mode", "Go to the next permission mode", "shift+tab")
 async def next_mode(frame: Frame) -> None:
     async with frame.in_order:
         await frame.session.send(SetMode(_NEXT_MODE.get(frame.session.state.mode, "default")))
-
-
-@action("app.retry", "Carry on with a turn that failed or was cut off")
-async def retry(frame: Frame) -> None:
-    if frame.session.state.root.outcome in (None, "done") and not frame.session.state.root.queue:
-        raise Refusal("The last turn finished, so there is nothing to carry on with.")
-    await frame.session.send(ResumeWork())
 
 
 @action("app.cancel", "Interrupt the agent, or clear the prompt; twice quits", "ctrl+c")
@@ -44,7 +27,7 @@ async def cancel(frame: Frame) -> None:
         frame.dispatcher.forget()
         frame.copy(selected)
         return
-    if frame.session.state.agents[frame.watched].busy:
+    if prompt.sender.busy:
         await prompt.interrupt()
     elif frame.desk.place == "prompt":
         prompt.discard()
@@ -52,6 +35,16 @@ async def cancel(frame: Frame) -> None:
     working = sum(agent.busy for each in sessions for agent in each.state.agents.values())
     pausing = f", which pauses {counted(working, 'agent')}" if working else ""
     frame.say(f"Press {frame.keymap.label('app.cancel')} again to quit{pausing}.")
+
+
+@action("app.suspend", "Suspend to the shell; fg comes back", "ctrl+z")
+def suspend(frame: Frame) -> None:
+    frame.app.action_suspend_process()
+
+
+@action("app.repaint", "Draw the screen afresh", "ctrl+l")
+def repaint(frame: Frame) -> None:
+    frame.desk.refresh(layout=True)
 
 
 @action("app.exit", "Quit", "ctrl+q")

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input, OptionList
+from textual.widgets.option_list import Option
 
 from tui_agent.domain.text import one_line
 from tui_agent.ui.fuzzy import best_matches
@@ -17,7 +18,7 @@ from tui_agent.ui.screens.dialog import Dialog
 T = TypeVar("T")
 
 _MOST_ROWS = 200
-_WIDEST_COLUMN = 44
+_WIDEST_COLUMN = 58
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Row(Generic[T]):
     value: T
     label: str
     detail: str = ""
+    group: str = ""  # A heading above the rows that share it, while nothing is typed.
 
 
 class Picker(Dialog[T]):
@@ -49,19 +51,21 @@ class Picker(Dialog[T]):
         rows: Sequence[Row[T]],
         *,
         current: int = 0,
+        verb: str = "choose",
         preview: Callable[[T], None] | None = None,
     ) -> None:
         super().__init__()
         self._heading, self._rows, self._start, self._preview = title, rows, current, preview
+        self._verb = verb
         self._texts = [f"{row.label} {row.detail}".rstrip() for row in rows]
-        self._shown: list[Row[T]] = []
+        self._shown: list[Row[T] | None] = []  # None stands for a heading.
         self._input = Input(placeholder="Type to filter", compact=True)
         self._input.cursor_blink = False
         self._list = OptionList(compact=True, markup=False)
         self._list.can_focus = False
 
     def compose(self) -> ComposeResult:
-        hints = [("↑↓", "move"), ("enter", "choose"), ("esc", "close")]
+        hints = [("↑↓", "move"), ("enter", self._verb), ("esc", "close")]
         yield self.box(self._heading, hints, self._input, self._list)
 
     def on_mount(self) -> None:
@@ -71,24 +75,41 @@ class Picker(Dialog[T]):
         self._filter(event.value, 0)
 
     def on_input_submitted(self) -> None:
-        if self._shown:
-            self.close(self._shown[self._list.highlighted or 0].value)
+        if row := self._under_cursor:
+            self.close(row.value)
 
     def on_option_list_option_selected(self) -> None:
         self.on_input_submitted()
 
     def on_option_list_option_highlighted(self) -> None:
-        if self._preview and self._shown and self.is_active:
-            self._preview(self._shown[self._list.highlighted or 0].value)
+        if self._preview and self.is_active and (row := self._under_cursor):
+            self._preview(row.value)
 
     def action_move(self, rows: int) -> None:
-        if self._shown:
-            self._list.highlighted = max(0, (self._list.highlighted or 0) + rows)
+        if self._list.highlighted is not None:
+            places = [index for index, row in enumerate(self._shown) if row]
+            wanted = max(0, min(places.index(self._list.highlighted) + rows, len(places) - 1))
+            self._list.highlighted = places[wanted]
+            if wanted == 0:
+                self._list.scroll_home(animate=False)
+
+    @property
+    def _under_cursor(self) -> Row[T] | None:
+        return None if self._list.highlighted is None else self._shown[self._list.highlighted]
 
     def _filter(self, query: str, cursor: int) -> None:
-        self._shown = [self._rows[i] for i in best_matches(query, self._texts, _MOST_ROWS)]
-        self._list.set_options(row_lines(self._shown) or [Content.styled("No match", "$muted")])
-        self._list.highlighted = cursor if self._shown else None
+        rows = [self._rows[index] for index in best_matches(query, self._texts, _MOST_ROWS)]
+        options, self._shown, group = [], [], ""
+        for row, line in zip(rows, row_lines(rows), strict=True):
+            if row.group != group and not query:
+                heading = ("\n" if group else "") + (group := row.group)
+                options.append(Option(Content.styled(heading, "bold $accent"), disabled=True))
+                self._shown.append(None)
+            options.append(Option(line))
+            self._shown.append(row)
+        self._list.set_options(options or [Option(Content("Nothing here"), disabled=True)])
+        self._list.highlighted = next((i for i, row in enumerate(self._shown) if row), None)
+        self.action_move(cursor)
 
 
 def row_lines(rows: Sequence[Row[T]]) -> list[Content]:
@@ -97,7 +118,9 @@ def row_lines(rows: Sequence[Row[T]]) -> list[Content]:
     column = min(max(map(cell_len, labels), default=0), _WIDEST_COLUMN)
     return [
         Content.assemble(
-            label, " " * max(2, column + 2 - cell_len(label)), (one_line(row.detail, 200), "$muted")
+            (label, "$primary" if row.group else ""),
+            " " * max(2, column + 2 - cell_len(label)),
+            (one_line(row.detail, 200), "" if row.group else "$muted"),
         )
         for label, row in zip(labels, rows, strict=True)
     ]

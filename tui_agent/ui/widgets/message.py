@@ -23,6 +23,9 @@ class MessageRow(Static):
         problems = [each for each in self._shown if each[1] != "info" and each[0] != text]
         self._draw([*problems, (text, level)][-_MOST_SHOWN:])
 
+    def withdraw(self, text: str) -> None:
+        self._draw([each for each in self._shown if each[0] != text])
+
     def clear(self, *, problems: bool) -> None:
         """Problems stay while the user types, since they often say what to type."""
         self._draw([] if problems else [each for each in self._shown if each[1] != "info"])

@@ -24,6 +24,9 @@ class Slot(Widget):
         self._title = Content()
         self._tabs: dict[str, Content] = {}
 
+    def render(self) -> Content:
+        return Content()
+
     def draw(self) -> None:
         if pane := self._frame.desk.panes.get(self._pane_name):
             if pane.is_empty != pane.has_class("-empty"):

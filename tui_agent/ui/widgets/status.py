@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 from textual.widget import Widget
 
-from tui_agent.domain.text import one_line
+from tui_agent.domain.text import counted, one_line
 from tui_agent.ui.widgets.key_row import DOT, hint_line
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class StatusLine(Widget):
             state = frame.session.state
             if any(item.blocking for item in state.inbox.values()):
                 return Content.styled(f"? {label('app.inbox')} to answer", "bold $warning")
-            if state.agents[frame.watched].busy:
+            if frame.desk.prompt.sender.busy:
                 hints.insert(0, (label("prompt.interrupt"), "interrupt"))
         return hint_line(hints)
 
@@ -55,9 +55,11 @@ class StatusLine(Widget):
         agent, usage = state.agents[frame.watched], state.usage
         model = agent.spec.role.model or state.model
         full = agent.context_tokens / frame.runtime.host.models.context_window(model)
+        others = frame.alerts.waiting_elsewhere
         context_style = "$warning" if full > _CONTEXT_WARNING else "$muted"
         return [
             banner,
+            (0, f"{counted(others, 'other session')} waiting" if others else "", "bold $warning"),
             (0, state.mode, _MODE_STYLES.get(state.mode, "$foreground")),
             *((3, badge, "$muted") for badge in frame.session.badges.values()),
             (2, model.partition("/")[2] or "no model", "$muted"),

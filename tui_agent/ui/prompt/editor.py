@@ -3,6 +3,9 @@
 from textual.widgets import TextArea
 
 from tui_agent.ui.actions import action
+from tui_agent.ui.prompt.pastes import Pastes
+
+_MOST_UNFOLDED = 20_000  # Editing slows down with the length of the text.
 
 
 class Editor(TextArea, inherit_bindings=False):
@@ -12,6 +15,7 @@ class Editor(TextArea, inherit_bindings=False):
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
         self.match_cursor_bracket = False
+        self.pastes = Pastes()
         self._killed = ""
 
     @property
@@ -23,9 +27,34 @@ class Editor(TextArea, inherit_bindings=False):
 
     def set(self, text: str) -> None:
         """Replace everything, as one step that can be undone."""
+        text = self.pastes.fold(text) if len(text) > _MOST_UNFOLDED else text
         self.history.checkpoint()
         self.replace(text, (0, 0), self.document.end, maintain_selection_offset=False)
         self.history.checkpoint()
+
+    def replace_before_cursor(self, length: int, text: str) -> None:
+        row, column = end = self.cursor_location
+        self.replace(text, (row, max(0, column - length)), end, maintain_selection_offset=False)
+
+    def move_row(self, rows: int) -> bool:
+        """False when there is no row on screen in that direction."""
+        edge = (
+            self.navigator.is_first_wrapped_line
+            if rows < 0
+            else self.navigator.is_last_wrapped_line
+        )
+        if edge(self.cursor_location):
+            return False
+        self.action_cursor_up() if rows < 0 else self.action_cursor_down()
+        return True
+
+    def place_terminal_cursor(self) -> None:
+        """An input method opens its window at the real cursor, and the prompt moves as it grows."""
+        if self.has_focus and self.screen.is_active:
+            self.app.cursor_position = self.cursor_screen_offset
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.place_terminal_cursor)
 
     @action("edit.left", "Move left", "left", "ctrl+b")
     def go_left(self) -> None:
@@ -53,7 +82,10 @@ class Editor(TextArea, inherit_bindings=False):
 
     @action("edit.backspace", "Delete the character before", "backspace", "shift+backspace")
     def delete_before(self) -> None:
-        self.action_delete_left()
+        if label := self.selection.is_empty and self.pastes.label_ending(self.before_cursor):
+            self.replace_before_cursor(len(label), "")
+        else:
+            self.action_delete_left()
 
     @action("edit.delete", "Delete the character after", "delete", "ctrl+d")
     def delete_after(self) -> None:

@@ -1,0 +1,57 @@
+"""`@file` and `!command`, which every surface can use."""
+
+import pytest
+
+from tests.support.sessions import ask, watch
+from tui_agent.domain.commands.shell import RunShell
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.mentions import Mention, readings
+from tui_agent.domain.signals import Notice
+
+
+@pytest.mark.parametrize(
+    ("text", "mention"),
+    [
+        ("see @a/b.py, then", Mention("a/b.py")),
+        ("(@a.py)", Mention("a.py")),
+        ("`@a.py`", Mention("a.py")),
+        ('@"two words.md"', Mention("two words.md")),
+        ('say "look at @a.py now"', Mention("a.py")),
+        ("@a.py:10-20.", Mention("a.py", 10, 20)),
+        ("@a.py#L7", Mention("a.py", 7, 7)),
+        (r"/tmp/Screen\ Shot.PNG", Mention("/tmp/Screen Shot.PNG")),
+        ("'/tmp/Screen Shot.png' ", Mention("/tmp/Screen Shot.png")),
+    ],
+)
+def test_a_mention_is_read_as_people_write_it(text, mention):
+    assert any(mention in ways for ways in readings(text))
+
+
+def test_addresses_and_plain_names_are_no_mentions():
+    assert not list(readings("mail me@app.py about app.py @"))
+
+
+async def test_mentions_are_attached_unless_a_rule_denies_them(open_session, model, repo):
+    (repo / "secret.txt").write_text("hunter2")
+    session = await open_session(disallowed_tools=("Read(./secret.txt)",))
+    notices = watch(session, Notice)
+    await ask(session, f"@app.py:2 @secret.txt @property @~nobody-here/x @{'x' * 900} @a\0b")
+
+    seen = model.requests[0].user_text
+    assert "return 'hello'" in seen
+    assert "def greet" not in seen
+    assert "hunter2" not in seen
+    assert [notice.text.partition(". ")[0] for notice in notices] == ["secret.txt is not attached"]
+
+
+async def test_a_typed_command_is_not_asked_about_but_deny_rules_hold(open_session, model, repo):
+    session = await open_session(attended=False, disallowed_tools=("Bash(rm *)",))
+    result = await session.send(RunShell("echo made | tee made; exit 3"))
+    assert (result.status, (repo / "made").exists()) == ("error", True)
+    with pytest.raises(Refusal, match="deny rule"):
+        await session.send(RunShell("rm made"))
+    assert not model.requests
+
+    await ask(session, "!touch by-a-prompt")
+    assert "exit 3" in model.requests[0].user_text
+    assert not (repo / "by-a-prompt").exists()

@@ -1,0 +1,158 @@
+import asyncio
+
+from tests.support.script import Say
+from tests.support.ui import NARROW, running
+
+
+def sent(model):
+    return [seen.texts("user")[-1] for seen in model.requests]
+
+
+async def test_lines_pastes_and_shell_keys(repo, model):
+    log = "".join(f"line [/{n}]\r\n" for n in range(40))
+    async with running(NARROW) as ui:
+        await ui.type("one two")
+        await ui.press("ctrl+w", "ctrl+a", "ctrl+y", "ctrl+e", "ctrl+j")
+        await ui.paste("a\rb\x1b[31m\n")
+        assert ui.draft == "twoone \na\nb\n"
+
+        await ui.paste("gone\n" * 20)
+        await ui.press("backspace")
+        await ui.paste(log)
+        await ui.sees("[paste 2: 40 lines]")
+        assert not model.requests
+        await ui.press("enter")
+        await ui.idle()
+        assert sent(model) == ["twoone \na\nb\n" + log.replace("\r", "").strip()]
+
+
+async def test_the_terminals_cursor_follows_the_caret_in_cells(repo, model):
+    async with running(NARROW) as ui:
+        await ui.type("first")
+        await ui.press("ctrl+j")
+        await ui.type("你好")
+        await ui.until(lambda: ui.app.cursor_position == (3 + 4, 22))
+
+
+async def test_history_and_drafts_outlive_the_program(repo, model):
+    async with running(NARROW) as ui:
+        for text in ("fix the parser", "write the guide"):
+            await ui.submit(text)
+            await ui.idle()
+        first = ui.session
+        await ui.type("half a thought")
+        await ui.frame.switch(await ui.frame.runtime.new_session())
+        assert ui.draft == ""
+        await ui.type("never sent")
+
+    async with running(NARROW, resume=first.id) as ui:
+        recalled = [ui.draft]
+        for key in ("up", "up", "down", "down"):
+            await ui.press(key)
+            recalled.append(ui.draft)
+        assert recalled[:3] == ["half a thought", "never sent", "write the guide"]
+        assert recalled[-1] == "half a thought"
+
+        await ui.press("ctrl+r")
+        await ui.submit("pars")
+        await ui.until(lambda: ui.draft == "fix the parser")
+
+
+async def test_files_and_commands_are_completed(repo, model):
+    (repo / "my notes[1].txt").write_text("Buy milk\n")
+    async with running(NARROW) as ui:
+        await ui.type("Read @mnot")
+        await ui.sees("my notes[1].txt")
+        await ui.press("tab")
+        assert ui.draft == 'Read @"my notes[1].txt" '
+        await ui.press("enter")
+        await ui.idle()
+        assert "Buy milk" in model.requests[0].user_text
+
+        await ui.type("/stat")
+        await ui.sees("Show the session")
+        await ui.press("enter")
+        await ui.sees("Version", ui.session.id)
+        await ui.press("escape")
+
+        await ui.submit("/usr/bin/env is missing")
+        await ui.idle()
+        assert sent(model)[-1] == "/usr/bin/env is missing"
+
+
+async def test_a_shell_command_shows_its_output_and_can_be_stopped(repo, model):
+    async with running(NARROW) as ui:
+        await ui.submit("!seq 101 108")
+        await ui.sees("│ 101", "108")
+        await ui.submit("!sleep 300")
+        await ui.sees("Running sleep 300")
+        await ui.press("escape")
+        await ui.sees("Stopped sleep 300")
+        await ui.idle()
+        assert not model.requests
+
+
+async def test_a_follow_up_waits_for_the_turn_and_stop_ends_it(repo, model):
+    first, second = Say("First.", hold_after=1), Say("Second.", hold_after=1)
+    model.reply(first, second)
+    async with running(NARROW, prompt="Begin") as ui:
+        await ui.sees("queues a follow-up")
+        await ui.type("Then this")
+        await ui.press("tab")
+        queue = ui.session.state.root.queue.values()
+        await ui.until(lambda: [each.delivery for each in queue] == ["follow_up"])
+        first.release.set()
+        await ui.sees("First.")
+        await ui.until(lambda: ui.session.state.root.busy and not ui.session.state.root.queue)
+        await ui.submit("/stop")
+        await ui.sees("Stopped 1 agent.")
+        second.release.set()
+
+
+async def test_the_editor_and_the_clipboard(repo, model, monkeypatch, tmp_path):
+    monkeypatch.setenv("EDITOR", "sed -i.old s/draft/letter/")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setenv("SSH_CONNECTION", "far away")
+    reply = "Run `" + "very-long-word " * 12 + "`"
+    model.reply(reply)
+    async with running(NARROW) as ui:
+        await ui.type("my draft")
+        await ui.press("ctrl+g")
+        await ui.until(lambda: ui.draft == "my letter")
+        await ui.press("enter")
+        await ui.idle()
+
+        await ui.submit("/copy")
+        await ui.sees("to the terminal's clipboard")
+        assert ui.app.clipboard == reply
+        await ui.submit("/copy file")
+        await ui.sees("Saved to")
+        assert next(tmp_path.glob("tui-agent-*.txt")).read_text() == reply
+
+        monkeypatch.setenv("EDITOR", "no-such-editor")
+        await ui.press("ctrl+g")
+        await ui.sees("'no-such-editor' was not found")
+
+
+async def test_escape_twice_clears_a_draft_and_otherwise_rewinds(repo, model, monkeypatch):
+    ran = asyncio.Queue()
+    monkeypatch.setattr("tui_agent.ui.prompt.box.run_slash", lambda _, line: ran.put(line))
+    async with running(NARROW) as ui:
+        await ui.type("draft")
+        await ui.press("escape", "escape")
+        assert (ui.draft, ran.empty()) == ("", True)
+        await ui.press("escape", "escape")
+        assert await ran.get() == "/rewind"
+
+
+async def test_help_and_the_palette_run_what_they_list(repo, model):
+    async with running(NARROW) as ui:
+        await ui.press("f1")
+        await ui.sees("Prompt", "ctrl+j", "Start a new line")
+        await ui.submit("go to inbox")
+        await ui.until(lambda: ui.place == "inbox")
+
+        await ui.press("ctrl+p")
+        await ui.sees("Commands")
+        await ui.submit("/rename")
+        await ui.until(lambda: (ui.place, ui.draft) == ("prompt", "/rename "))

@@ -1,0 +1,42 @@
+"""Finding the files that a prompt names: `@path`, `@"a path"`, `@path:10-20`, or an image."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_WORD = re.compile(r"""(?<![^\s(\[`])(@?)(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|((?:\\.|\S)+))""")
+_LINES = re.compile(r"(.+)[:#]L?([1-9]\d{0,8})(?:-L?([1-9]\d{0,8}))?")
+_IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_AFTER_A_WORD = ".,;:!?)]`'\"，。"
+_LONGEST_PATH = 1000
+
+
+@dataclass(frozen=True)
+class Mention:
+    """`first` is 0 for the whole file."""
+
+    path: str
+    first: int = 0
+    last: int = 0
+
+
+def readings(text: str) -> Iterator[list[Mention]]:
+    """For each word that may name a file, the ways to read it, the most literal first."""
+    for at, double_quoted, single_quoted, bare in _WORD.findall(text):
+        word = double_quoted or single_quoted or re.sub(r"\\(.)", r"\1", bare)
+        if not at and word.startswith(("(@", "[@", "`@")):
+            at, word = "@", word[2:]
+        trimmed = word.rstrip(_AFTER_A_WORD)
+        if not at and not bare and "@" in word:
+            yield from readings(word)
+        if trimmed and len(word) <= _LONGEST_PATH:
+            ways = [Mention(word), Mention(trimmed)]
+            if at and (lines := _LINES.fullmatch(trimmed)):
+                first, last = sorted((int(lines[2]), int(lines[3] or lines[2])))
+                ways.append(Mention(lines[1], first, last))
+            if at or trimmed.lower().endswith(_IMAGE_ENDINGS):
+                yield ways
+
+
+def mention_of(path: str) -> str:
+    return f'@"{path}"' if re.search(r"[\s\\]", path) else f"@{path}"

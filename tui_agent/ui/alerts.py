@@ -1,0 +1,60 @@
+"""Calling the user back, for any session that has been on screen."""
+
+import time
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.agent import TurnEnded
+from tui_agent.domain.events.session import InboxItemClosed, InboxItemOpened
+from tui_agent.domain.signals import Signal
+from tui_agent.domain.text import one_line
+
+if TYPE_CHECKING:
+    from tui_agent.runtime.session import Session
+    from tui_agent.ui.frame import Frame
+
+_SECONDS_BETWEEN = 5.0
+
+
+class Alerts:
+    """`user_present` stays None in a terminal that does not report its focus."""
+
+    def __init__(self, frame: "Frame") -> None:
+        self.user_present: bool | None = None
+        self._frame = frame
+        self._followed: set[Session] = set()
+        self._quiet_until = 0.0
+
+    @property
+    def waiting_elsewhere(self) -> int:
+        """How many sessions that are not on screen have something in their inbox."""
+        sessions = self._frame.runtime.open_sessions.values()
+        return sum(bool(each.state.inbox) for each in sessions if each is not self._frame.session)
+
+    def follow(self, session: "Session") -> None:
+        if session not in self._followed:
+            self._followed.add(session)
+            session.subscribe(partial(self._hear, session))
+
+    def _hear(self, session: "Session", update: Record | Signal) -> None:
+        event = update.event if isinstance(update, Record) else None
+        if isinstance(event, InboxItemOpened | InboxItemClosed):
+            self._frame.redraw()
+        if isinstance(event, InboxItemOpened):
+            if not self.user_present or session is not self._frame.session:
+                self._alert(event.item.title)
+        elif isinstance(event, TurnEnded) and event.agent_id == ROOT:
+            working = any(agent.busy for agent in session.state.agents.values())
+            if self.user_present is False and not working and event.outcome != "suspended":
+                self._alert(f"Finished: {session.state.title}")
+
+    def _alert(self, text: str) -> None:
+        app, kind = self._frame.app, self._frame.appearance.settings.alert
+        if kind == "off" or time.monotonic() < self._quiet_until:
+            return
+        self._quiet_until = time.monotonic() + _SECONDS_BETWEEN
+        app.bell()
+        if kind == "desktop" and app._driver:
+            app._driver.write(f"\x1b]9;tui-agent: {one_line(text)}\x07")

@@ -1,0 +1,75 @@
+"""Commands about the session on screen."""
+
+import tempfile
+
+from tui_agent import __version__
+from tui_agent.config.settings import user_settings_file
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.commands.session import ResumeWork
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.messages import AssistantMessage
+from tui_agent.domain.text import counted, encodable
+from tui_agent.ui.actions import action
+from tui_agent.ui.frame import Frame
+from tui_agent.ui.screens.picker import Picker, Row
+
+
+@action("app.stop", "Interrupt every agent of this session")
+async def stop(frame: Frame) -> None:
+    working = sum(agent.busy for agent in frame.session.state.agents.values())
+    await frame.desk.prompt.interrupt(everyone=True)
+    frame.say(f"Stopped {counted(working, 'agent')}." if working else "No agent was running.")
+
+
+@action("app.retry", "Carry on with a turn that failed or was cut off")
+async def retry(frame: Frame) -> None:
+    root = frame.session.state.root
+    if root.outcome in (None, "done") and not root.wants_turn:
+        raise Refusal("The last turn finished, so there is nothing to carry on with.")
+    await frame.session.send(ResumeWork())
+
+
+@action("app.root", "Watch the main agent again", "alt+m")
+def watch_root(frame: Frame) -> None:
+    frame.watch(ROOT)
+    frame.focus("prompt")
+
+
+@action("app.copy", "Copy the last reply, or save what was copied to a file", takes="[file]")
+def copy(frame: Frame, where: str) -> None:
+    if where not in ("", "file"):
+        raise Refusal("Write /copy, or /copy file.")
+    history = reversed(frame.session.state.agents[frame.watched].history)
+    replies = (each.text for each in history if isinstance(each, AssistantMessage) and each.text)
+    if not (text := (where and frame.app.clipboard) or next(replies, "")):
+        raise Refusal("There is no reply to copy yet.")
+    if not where:
+        frame.copy(text)
+        return
+    with tempfile.NamedTemporaryFile(prefix="tui-agent-", suffix=".txt", delete=False) as file:
+        file.write(encodable(text).encode())
+    frame.say(f"Saved to {file.name}")
+
+
+@action("app.status", "Show the session, its model and what it has used")
+async def status(frame: Frame) -> None:
+    state, host = frame.session.state, frame.runtime.host
+    usage, agents = state.usage, state.agents.values()
+    window = host.models.context_window(state.model)
+    facts = {
+        "Session": f"{state.title or 'untitled'} ({state.session_id})",
+        "Folder": f"{host.project.cwd}, {'trusted' if host.trusted else 'not trusted'}",
+        "Branch": frame.branch.label,
+        "Model": state.model or "not set",
+        "Mode": ", ".join([state.mode, *filter(None, frame.session.badges.values())]),
+        "Agents": f"{len(agents)}, of which {sum(agent.busy for agent in agents)} running",
+        "Context": f"{state.root.context_tokens:,} of {window:,} tokens",
+        "Used": f"{usage.prompt:,} tokens in ({usage.cache_rate:.0%} cached), {usage.output:,} out",
+        "Cost": "unknown for this model" if usage.cost is None else f"${usage.cost:.4f}",
+        "Settings": str(user_settings_file()),
+        "Data": str(host.project.data_dir),
+        "Version": __version__,
+    }
+    rows = [Row(value, name, value) for name, value in facts.items() if value]
+    if chosen := await frame.show(Picker("Status", rows, verb="copy")):
+        frame.copy(chosen)

@@ -1,0 +1,235 @@
+"""The prompt and its keys."""
+
+import asyncio
+from collections.abc import Coroutine
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Static
+
+from tui_agent.domain.agents import ROOT, Delivery
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import one_line, printable
+from tui_agent.ui.actions import action
+from tui_agent.ui.prompt.completion import Completions
+from tui_agent.ui.prompt.editor import Editor
+from tui_agent.ui.prompt.history import Drafts, History
+from tui_agent.ui.prompt.sending import Sender
+from tui_agent.ui.slash import run_slash
+
+if TYPE_CHECKING:
+    from tui_agent.ui.frame import Frame
+
+_SAVE_DRAFT_AFTER = 2.0
+
+
+class PromptBox(Horizontal):
+    def __init__(self, frame: "Frame") -> None:
+        super().__init__()
+        self.editor = Editor()
+        self.completions = Completions(frame)
+        self.sender = Sender(frame)
+        self._frame = frame
+        self._sign = Static("›", id="sign", markup=False)
+        self._session_id = ""
+        self._saving: asyncio.TimerHandle | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self._sign, self.editor)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self._frame.runtime.host.project.data_dir)
+
+    @cached_property
+    def _drafts(self) -> Drafts:
+        return Drafts(self._frame.runtime.host.project.data_dir)
+
+    @property
+    def text(self) -> str:
+        """With the pastes unfolded."""
+        return self.editor.pastes.unfold(self.editor.text)
+
+    def type(self, text: str) -> None:
+        self.editor.type(text)
+        self.edited()
+
+    def edited(self) -> None:
+        self.completions.follow(self.editor.before_cursor)
+
+    def paste(self, text: str) -> None:
+        clean = printable(text.replace("\r\n", "\n").replace("\r", "\n"))
+        self.editor.type(self.editor.pastes.fold(clean))
+        self.completions.close()
+
+    def set(self, text: str) -> None:
+        self.editor.set(printable(text))
+        self.completions.close()
+
+    def add(self, text: str) -> None:
+        self.set(f"{self.text.rstrip()} {text}" if self.text.strip() else text)
+
+    def discard(self) -> None:
+        self.history.add(self.text)
+        self.set("")
+
+    async def deliver(self, text: str, delivery: Delivery = "steer") -> None:
+        """Text that is refused comes back to the prompt."""
+        self.history.add(text)
+        try:
+            await self.sender.send(text, delivery)
+        except Refusal:
+            self.set("\n".join(filter(None, [text, self.text])))
+            raise
+
+    def session_changed(self) -> None:
+        """What was typed before the first session opened belongs to it."""
+        if self._session_id:
+            self._save_draft()
+            self.set("")
+        self._session_id = self._frame.session.id
+        if draft := self._drafts.load(self._session_id):
+            self.set(draft + self.text)
+
+    def leave(self) -> None:
+        """A session without a prompt is never opened again, so its draft joins the history."""
+        if self._session_id and not self._frame.session.state.title:
+            self.discard()
+        self._save_draft()
+        self._session_id = ""
+
+    def on_text_area_changed(self) -> None:
+        if self._saving is None:
+            loop = asyncio.get_running_loop()
+            self._saving = loop.call_later(_SAVE_DRAFT_AFTER, self._save_draft)
+
+    def draw(self) -> None:
+        frame, label = self._frame, self._frame.keymap.label
+        self.display = frame.desk.place == "prompt" or bool(self.editor.text)
+        hints = f"/ commands · @ files · ! shell · {label('prompt.new_line')} new line"
+        sign = "›"
+        if frame.watched != ROOT:
+            sign = f"{one_line(frame.session.state.agents[frame.watched].spec.name, 24)} ›"
+            hints = f"{label('app.root')} back to the main agent"
+        elif frame.ready.is_set() and frame.session.state.root.busy:
+            hints = f"{label('prompt.send')} steers · {label('prompt.queue')} queues a follow-up"
+        if self._sign.content != sign:
+            self._sign.update(sign)
+        if str(self.editor.placeholder) != (placeholder := f"Ask anything · {hints}"):
+            self.editor.placeholder = Content(placeholder)
+
+    def _completing(self) -> bool:
+        return self.completions.chosen is not None
+
+    @action("prompt.complete", "Take the offered command or file", "tab", when=_completing)
+    def complete(self) -> None:
+        if offer := self.completions.chosen:
+            self.editor.replace_before_cursor(len(self.completions.word), f"{offer.text} ")
+            self.completions.close()
+
+    @action("prompt.send", "Send, or steer the running agent", "enter")
+    def submit(self) -> Coroutine[Any, Any, None] | None:
+        offer, word = self.completions.chosen, self.completions.word
+        # A mistyped command is reported, and never swapped for a loose match.
+        if offer and (self.completions.moved or word[0] == "@" or offer.text.startswith(word)):
+            self.complete()
+            if offer.text != word and not offer.complete:
+                return None
+        return self._send("steer")
+
+    @action(
+        "prompt.queue",
+        "Send once the agent has finished its turn",
+        "tab",
+        "alt+enter",
+        when=lambda box: box.editor.text and box.sender.busy,
+    )
+    def queue(self) -> Coroutine[Any, Any, None] | None:
+        return self._send("follow_up")
+
+    @action("prompt.new_line", "Start a new line", "ctrl+j", "shift+enter")
+    def new_line(self) -> None:
+        self.type("\n")
+
+    @action("prompt.interrupt", "Interrupt the agent on screen; twice rewinds", "escape")
+    async def escape(self) -> None:
+        frame, twice = self._frame, self._frame.dispatcher.repeated
+        if self._completing():
+            frame.dispatcher.forget()
+            self.completions.close()
+        elif self.sender.busy:
+            frame.dispatcher.forget()
+            await self.interrupt()
+        elif frame.watched != ROOT:
+            frame.dispatcher.forget()
+            frame.watch(ROOT)
+        elif twice and self.editor.text:
+            frame.dispatcher.forget()
+            self.discard()
+        elif twice:
+            await run_slash(frame, "/rewind")
+
+    async def interrupt(self, *, everyone: bool = False) -> None:
+        if unsent := await self.sender.interrupt(everyone=everyone):
+            self.set("\n".join(filter(None, [*unsent, self.text])))
+
+    @action("prompt.up", "Move up, or recall an earlier prompt", "up")
+    def go_up(self) -> None:
+        self._step(-1)
+
+    @action("prompt.down", "Move down, or recall a later prompt", "down")
+    def go_down(self) -> None:
+        self._step(1)
+
+    @action("prompt.history", "Search earlier prompts", "ctrl+r", slash="history")
+    async def search_history(self) -> None:
+        from tui_agent.ui.screens.picker import Row
+
+        rows = [Row(entry, one_line(entry, 400)) for entry in self.history.entries]
+        if chosen := await self._frame.pick("Earlier prompts", rows):
+            self.discard()
+            self.set(chosen)
+
+    @action("prompt.editor", "Write the prompt in your editor", "ctrl+g", slash="editor")
+    async def open_editor(self) -> None:
+        self.set((await self._frame.edit_text(self.text)).rstrip("\n"))
+
+    @action("prompt.page_up", "Scroll the transcript up", "pageup")
+    def page_up(self) -> None:
+        self._frame.desk.panes["transcript"].move_page_up()
+
+    @action("prompt.page_down", "Scroll the transcript down", "pagedown")
+    def page_down(self) -> None:
+        self._frame.desk.panes["transcript"].move_page_down()
+
+    @action("prompt.leave", "Go into the transcript")
+    def enter_transcript(self) -> None:
+        self._frame.focus("transcript")
+
+    @action("prompt.next_pane", "Go to the next pane", "tab", when=lambda box: not box.editor.text)
+    def next_pane(self) -> None:
+        self._frame.desk.cycle(1)
+
+    def _step(self, rows: int) -> None:
+        if self._completing():
+            self.completions.move(rows)
+        elif not self.editor.move_row(rows):
+            recalled = self.history.step(-rows, self.text)
+            if recalled is not None:
+                self.set(recalled)
+
+    def _send(self, delivery: Delivery) -> Coroutine[Any, Any, None] | None:
+        text = self.text.strip()
+        self.set("")
+        self._save_draft()
+        return self.deliver(text, delivery) if text else None
+
+    def _save_draft(self) -> None:
+        if self._saving:
+            self._saving.cancel()
+            self._saving = None
+        if self._session_id:
+            self._drafts.save(self._session_id, self.text)
