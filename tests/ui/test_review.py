@@ -1,5 +1,7 @@
 """The review desk's stories, by key presses."""
 
+import os
+import random
 from contextlib import asynccontextmanager
 
 import pytest
@@ -7,6 +9,8 @@ import pytest
 from tests.support.plans import reaches
 from tests.support.reports import NOTES, TWO_HUNKS, heard, script_reports
 from tests.support.repository import commit, write
+from tests.support.script import call
+from tests.support.sessions import ask
 from tests.support.ui import NARROW, WIDE, running
 
 FIRST_HUNK_ONLY = NOTES.replace("line 3\n", "line three\n")
@@ -45,8 +49,9 @@ def editor(tmp_path, monkeypatch):
 
 
 async def keys(ui, *pressed):
-    await ui.press(*pressed)
-    await ui.idle()
+    for key in pressed:
+        await ui.press(key)
+        await ui.idle()
 
 
 async def test_drops_a_hunk_tests_that_selection_merges_and_undoes(reviewing, repo, model):
@@ -114,7 +119,7 @@ async def test_marks_survive_a_restart(reviewing, repo):
 
 
 async def test_a_conflict_is_foreseen_and_resolved_clash_by_clash(reviewing, repo, snapshot):
-    async with reviewing(meanwhile={"notes.txt": MINE}, a={"notes.txt": TWO_HUNKS}) as ui:
+    async with reviewing(WIDE, meanwhile={"notes.txt": MINE}, a={"notes.txt": TWO_HUNKS}) as ui:
         await ui.sees("will conflict: notes.txt")
         await keys(ui, "m", ">", "m")
         await ui.sees("Resolve 1 more conflict first")
@@ -125,7 +130,7 @@ async def test_a_conflict_is_foreseen_and_resolved_clash_by_clash(reviewing, rep
     assert (repo / "notes.txt").read_text() == TWO_HUNKS.replace("debug", "note\ndebug")
 
 
-async def test_the_editor_resolves_a_conflict_and_rewrites_a_file(reviewing, repo, editor):
+async def test_the_editor_resolves_a_conflict_and_rewrites_a_file(reviewing, repo, editor, model):
     tasks = {"a": {"notes.txt": TWO_HUNKS}, "b": {"new.txt": "draft\n"}}
     async with reviewing(meanwhile={"notes.txt": MINE}, **tasks) as ui:
         editor("/^mine/d")
@@ -139,6 +144,7 @@ async def test_the_editor_resolves_a_conflict_and_rewrites_a_file(reviewing, rep
         await keys(ui, "m")
     assert (repo / "notes.txt").read_text() == TWO_HUNKS.replace("debug", "note\ndebug")
     assert (repo / "new.txt").read_text() == "final\n"
+    assert "-draft\n+final" in heard(model, "Build it")
 
 
 async def test_finds_across_files_unfolds_context_and_splits(reviewing):
@@ -165,6 +171,46 @@ async def test_quick_keys_work_through_the_queue_in_order(reviewing, repo, snaps
     assert not list(repo.glob("?.txt"))
 
 
+async def test_a_failing_report_shows_why_and_is_held_while_it_is_open(reviewing, model, snapshot):
+    verify = "echo '[/1 failed]'; exit 3"
+    async with reviewing(verify=verify, a={"logo.png": "\0picture"}) as ui:
+        await ui.sees("new file, binary, 8 bytes")
+        await keys(ui, "o")
+        assert pane_text(ui) == snapshot
+
+        model.reply(call("task_review", task_id="a", decision="dismiss"))
+        await ask(ui.session)
+        assert "The user has the report of a open" in model.requests[-1].news
+        model.reply(call("task_review", task_id="a", decision="dismiss"))
+        await keys(ui, "f3")
+        await ask(ui.session)
+        assert ui.session.state.plan.task("a").status == "dismissed"
+
+
+async def test_a_file_deleted_meanwhile_is_taken_whole_from_one_side(reviewing, repo):
+    async with reviewing(a={"notes.txt": TWO_HUNKS}) as ui:
+        (repo / "notes.txt").unlink()
+        await keys(ui, "m", "b")
+        await ui.sees("yours was deleted or moved", "only be taken whole")
+        await keys(ui, ">", "m")
+    assert (repo / "notes.txt").read_text() == TWO_HUNKS
+
+
+async def test_a_storm_of_keys_clicks_and_resizes_raises_nothing(reviewing, editor):
+    editor("s/line/row/")
+    chance = random.Random(int(os.environ.get("TUI_AGENT_TEST_SEED", 1)))
+    files = {"notes.txt": TWO_HUNKS, "app.py": "", "wide.txt": "世界 " * 900, "bin": "\0"}
+    tasks = {"a": files, "b": {"notes.txt": MINE}, "c": {}}
+    pressed = [*"jjkklhJKgGvvsxpionNmuae+-<>bcR/", "space", "space", "enter", "escape", "pagedown"]
+    async with reviewing(**tasks) as ui:
+        for _ in range(12):
+            await ui.press("f4", *chance.choices(pressed, k=8))
+            await ui.resize(chance.randrange(20, 170), chance.randrange(8, 50))
+            await ui.pilot.click(offset=(chance.randrange(20), chance.randrange(1, 5)))
+        await ui.idle()
+        assert ui.app.is_running
+
+
 async def test_with_nothing_to_review_it_says_so(repo, model, snapshot):
     async with running(NARROW) as ui:
         await keys(ui, "f4", *"jlJmarxvcsu/n")
@@ -173,4 +219,5 @@ async def test_with_nothing_to_review_it_says_so(repo, model, snapshot):
 
 def pane_text(ui):
     region = ui.pane("review").region
-    return "\n".join(row[1:-1].rstrip() for row in ui.text.splitlines()[region.y : region.bottom])
+    rows = ui.text.splitlines()[region.y : region.bottom]
+    return "\n".join(row.strip("│").rstrip() for row in rows if row.strip("│ "))

@@ -4,6 +4,7 @@ One integer names a changed line: +N is line N of the new file, and -N is line N
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import zip_longest
 
 from tui_agent.domain.base import Data
@@ -56,7 +57,7 @@ class Hunk(Data, frozen=True):
         return [line for edit in self.edits for line in (*edit.removed, *edit.added)]
 
 
-class FilePatch(Data, frozen=True):
+class FilePatch(Data, frozen=True, dict=True):
     """Holds both sides whole. `opaque` says why there are no lines to show, if there are none."""
 
     old: Entry | None
@@ -73,17 +74,17 @@ class FilePatch(Data, frozen=True):
         assert entry
         return encodable(entry.path)
 
-    @property
+    @cached_property
     def edits(self) -> list[Edit]:
         return [edit for hunk in self.hunks for edit in hunk.edits]
 
-    @property
+    @cached_property
     def added(self) -> int:
-        return sum(len(edit.added) for edit in self.edits)
+        return sum(edit.new_end - edit.new_start for edit in self.edits)
 
-    @property
+    @cached_property
     def removed(self) -> int:
-        return sum(len(edit.removed) for edit in self.edits)
+        return sum(edit.old_end - edit.old_start for edit in self.edits)
 
     @property
     def remarks(self) -> list[str]:
@@ -103,7 +104,7 @@ class FilePatch(Data, frozen=True):
         """Whether `FILE_ITSELF` can be decided apart from the lines."""
         return not self.hunks or bool(self.old and self.new and self.remarks)
 
-    @property
+    @cached_property
     def changes(self) -> frozenset[int]:
         """All that can be kept or dropped."""
         own = [FILE_ITSELF] if self.has_own_change else []

@@ -7,12 +7,17 @@ from tui_agent.domain.patches import FILE_ITSELF, Edit, Entry, FilePatch
 Spans = tuple[tuple[int, int], ...]
 
 
+def interleaved(edit: Edit, dropped: Set[int]) -> bool:
+    """Whether some of an edit's old lines and some of its new ones both survive."""
+    return not dropped.isdisjoint(edit.removed) and any(line not in dropped for line in edit.added)
+
+
 def landing_order(edit: Edit, dropped: Set[int]) -> list[int]:
     """An edit's lines in the order in which they are shown, and in which the survivors land.
 
-    When old and new lines both survive, each old one stays beside its replacement.
+    When they are interleaved, each old one stays beside its replacement.
     """
-    if dropped.isdisjoint(edit.removed) or all(line in dropped for line in edit.added):
+    if not dropped or not interleaved(edit, dropped):
         return [*edit.removed, *edit.added]
     return [line for pair in edit.pairs for line in pair if line]
 

@@ -11,7 +11,7 @@ from tui_agent.domain.patches_selection import Spans, from_spans, to_spans
 from tui_agent.domain.text import clip
 
 _QUOTED_LINES = 12
-_DROPPED_TEXT_LIMIT = 6_000
+_LISTING_LIMIT = 6_000
 
 
 class Comment(Data, frozen=True):
@@ -46,14 +46,18 @@ class Draft(Data, frozen=True):
         every = [*others, comment] if comment.text else others
         return replace(self, comments=tuple(sorted(every, key=lambda c: (c.path, abs(c.line)))))
 
-    def as_feedback(self, patch: Patch, remark: str = "") -> str:
-        """One message of the remark, the line comments, and all that was dropped or rewritten."""
+    def as_feedback(self, patch: Patch, by_hand: Patch, remark: str) -> str:
+        """One message of the remark, the line comments, and all that was dropped or rewritten.
+
+        `by_hand` leads from the report's tree to the draft's.
+        """
         parts = [remark.strip(), *map(_comment_text, self.comments)]
         if dropped := [line for file in patch.files for line in self._dropped_text(file)]:
-            listed = clip("\n".join(dropped), _DROPPED_TEXT_LIMIT)
-            parts.append(f"The user dropped these changes:\n{listed}")
-        if self.edited:
-            parts.append(f"The user edited by hand: {', '.join(self.edited)}")
+            listed = clip("\n".join(dropped), _LISTING_LIMIT)
+            parts.append(f"The user dropped these changes, and does not want them:\n{listed}")
+        if by_hand.files:
+            edits = clip(by_hand.as_text(), _LISTING_LIMIT).rstrip()
+            parts.append(f"The user made these edits to a copy of the reported files:\n{edits}")
         return "\n\n".join(filter(None, parts))
 
     def _dropped_text(self, file: FilePatch) -> Iterator[str]:

@@ -101,7 +101,10 @@ class ReviewDesk:
     async def decide(self, command: DecideDraft) -> Task:
         draft = command.draft
         await self.save(SaveDraft(draft))
-        feedback = draft.as_feedback(await self._patch(draft), command.remark)
+        by_hand = await self.compare(
+            CompareTrees(self._reported(draft.task_id)[1].tree, draft.tree)
+        )
+        feedback = draft.as_feedback(await self._patch(draft), by_hand, command.remark)
         if command.decision == "reject":
             if not feedback:
                 raise Refusal("Say what should change, or comment on a line first.")

@@ -1,5 +1,6 @@
 """The Review pane's state: which report is open, kept in step with the plan."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -13,6 +14,7 @@ from tui_agent.domain.commands.review import (
 )
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.plan import PlanRevised, TaskChanged
+from tui_agent.domain.events.session import InboxItemClosed, InboxItemOpened
 from tui_agent.domain.signals import Signal
 from tui_agent.domain.tasks import IN_REVIEW, Task
 from tui_agent.ui.pane import Pane
@@ -24,6 +26,7 @@ from tui_agent.ui.panes.review.reading import Case, Reading
 from tui_agent.ui.panes.review.sheet import Page, Sheet
 from tui_agent.ui.panes.review.turns import Turns
 from tui_agent.ui.rendering.lines import render_text
+from tui_agent.ui.rendering.syntax import highlight
 
 if TYPE_CHECKING:
     from tui_agent.runtime.session import Session
@@ -51,7 +54,7 @@ class Bench(Pane):
         self._cases: dict[tuple[str, int], Case] = {}
         self._wanted = ""
         self._holder: Session | None = None
-        self._forecast_due = self._forecasting = False
+        self._forecast_due = self._forecasting = self._warm = False
 
     def compose(self) -> ComposeResult:
         yield self.boxes
@@ -70,7 +73,8 @@ class Bench(Pane):
 
     @property
     def undecided(self) -> bool:
-        return (task := self.opened) is not None and task.status in IN_REVIEW
+        task, case = self.opened, self.case
+        return bool(task and case and task.status in IN_REVIEW and not case.merging)
 
     @property
     def file_sheet(self) -> FileSheet | None:
@@ -88,8 +92,10 @@ class Bench(Pane):
             return None
         draft, trial = self.case.draft, self.case.trial
         check = trial.check if trial and trial.covers(draft) else None
-        testing = trial is not None and trial.check is None
-        return Brief(task, draft, testing, check, self.forecast.get(task.id, ()))
+        doing = "merging" if self.case.merging else "testing" if trial and not trial.check else ""
+        items = self.session.state.inbox.values()
+        asks = any(item.blocking and item.agent_id == task.agent_id for item in items)
+        return Brief(task, draft, doing, asks, check, self.forecast.get(task.id, ()))
 
     @property
     def is_empty(self) -> bool:
@@ -101,16 +107,24 @@ class Bench(Pane):
 
     async def load(self) -> None:
         self.entry.close(accepted=False)
+        self.boxes.main.wanted = ""
         self.case = self.reading = self.cover = None
         self._cases, self.forecast, self._wanted = {}, {}, ""
         if self._in_front:
             self.entered()
 
     def receive(self, update: Record | Signal) -> None:
-        changed = isinstance(update, Record) and isinstance(update.event, TaskChanged | PlanRevised)
-        if changed and self._in_front:
+        event = update.event if isinstance(update, Record) else None
+        if isinstance(event, TaskChanged) and event.task.report and not self._warm:
+            self._warm = True
+            self.frame.spawn(self._warm_up(event.task.base, event.task.report.tree))
+        if not self._in_front:
+            return
+        if isinstance(event, TaskChanged | PlanRevised):
             self.turns.take(self.catch_up())
             self.foresee()
+        elif isinstance(event, InboxItemOpened | InboxItemClosed):
+            self.draw()
 
     def entered(self) -> None:
         if self.entry.display and self.opened:
@@ -188,6 +202,11 @@ class Bench(Pane):
     @property
     def _in_front(self) -> bool:
         return self.frame.desk.place == "review"
+
+    async def _warm_up(self, base: str, tree: str) -> None:
+        """Load the diff and highlighting libraries before the user waits for them."""
+        for file in (await self.send(CompareTrees(base, tree))).files[:1]:
+            await asyncio.to_thread(highlight, [""], self.palette, path=file.path)
 
     async def _open(self, target: str) -> None:
         if target == OWN_CHANGES:

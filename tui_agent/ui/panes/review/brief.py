@@ -24,14 +24,21 @@ class Brief:
 
     task: Task
     draft: Draft
-    testing: bool = False
+    doing: str = ""
+    asks: bool = False  # What it is doing waits for a permission.
     trial: Check | None = None
     conflicts: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
         attempt = f" ─ attempt {self.task.attempt}" * (self.task.attempt > 1)
-        return f"{self.task.id}{attempt} ─ {self.task.status}"
+        status = "merging…" if self.doing == "merging" else self.task.status
+        return f"{self.task.id}{attempt} ─ {status}"
+
+    @property
+    def failure(self) -> str:
+        """What `verify` said, if the task merges cleanly and the result then fails."""
+        return self.task.note if self.task.status == "conflict" and not self.task.conflicts else ""
 
     def short(self, lines_each: int) -> list[Drawing]:
         facts = self._facts()
@@ -52,6 +59,7 @@ class Brief:
             for name, c in checks.items()
             if c
         ]
+        plain += [("Merged result ✗ failed", self.failure)]
         plain += [("Conflicts with your files", "\n".join(self.conflicts))]
         plain += [(f"Feedback {n}", text) for n, text in enumerate(task.feedback, 1)]
         plain += [(f"Your comment on {c.path}:{abs(c.line)}", c.text) for c in self.draft.comments]
@@ -70,12 +78,16 @@ class Brief:
             ("Done when:", "muted", task.done_criteria),
             (label, "muted" if finished else "error", report.summary),
         ]
-        if self.testing:
-            facts.append(("selection …", "warning", f"running {task.verify}"))
+        if self.doing and self.asks:
+            facts.append((f"{self.doing}…", "warning", "waits for your answer in the Inbox"))
+        elif self.doing and task.verify:
+            facts.append((f"{self.doing}…", "warning", task.verify))
         elif self.trial:
             facts.append(_outcome("selection", self.trial))
         if report.check:
             facts.append(_outcome("verify", report.check))
+        if self.failure:
+            facts.append(_outcome("merged result", Check(task.verify, False, self.failure)))
         if self.conflicts and task.status in IN_REVIEW:
             label = "⚠ conflicts:" if task.status == "conflict" else "⚠ will conflict:"
             facts.append((label, "warning", ", ".join(self.conflicts)))

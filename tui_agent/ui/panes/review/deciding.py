@@ -1,9 +1,14 @@
 """The keys that test, approve, reject, merge and undo, and those that settle a conflict."""
 
+import asyncio
+from typing import TYPE_CHECKING
+
+from tui_agent.domain.commands import Command
 from tui_agent.domain.commands.landing import ReviewTask, UndoMerge
 from tui_agent.domain.commands.review import DecideDraft, MergeResolved, ReadConflicts, VerifyDraft
 from tui_agent.domain.conflicts import Side, has_markers
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.tasks import Task
 from tui_agent.domain.text import counted
 from tui_agent.ui.actions import action
 from tui_agent.ui.panes.review.bench import Bench
@@ -12,17 +17,24 @@ from tui_agent.ui.panes.review.marking import Marking
 from tui_agent.ui.panes.review.moving import has_diff, is_undecided
 from tui_agent.ui.panes.review.reading import Case, Trial
 
+if TYPE_CHECKING:
+    from tui_agent.runtime.session import Session
+    from tui_agent.ui.frame import Frame
+
 
 def is_resolving(pane: Bench) -> bool:
-    return isinstance(pane.cover, ConflictSheet)
+    return pane.undecided and isinstance(pane.cover, ConflictSheet)
 
 
 def _can_edit(pane: Bench) -> bool:
-    return has_diff(pane) or is_resolving(pane)
+    return is_resolving(pane) or (has_diff(pane) and not (pane.case and pane.case.merging))
 
 
 class Deciding(Marking):
-    _last_merged = ""
+    def __init__(self, frame: "Frame") -> None:
+        super().__init__(frame)
+        self._landing = asyncio.Lock()  # An undo waits for the merge that was asked for before it.
+        self._last_merged = ""
 
     @action("review.test", "Run verify on exactly what would land", "t", when=is_undecided)
     def test_selection(self) -> None:
@@ -76,22 +88,20 @@ class Deciding(Marking):
 
     @action("review.merge", "Merge the selection into your files", "m", when=is_undecided)
     def merge(self) -> None:
-        assert self.case
-        self.turns.take(self._merge(self.case))
+        self._start_merge(unverified=False)
 
     @action("review.undo", "Undo this merge, or else the last one", "u")
-    def undo(self) -> None:
-        async def send(task_id: str) -> None:
+    async def undo(self) -> None:
+        session, on_screen = self.session, self.opened.id if self.opened else ""
+        async with self._landing:
+            merged = [task.id for task in self.queue if task.status == "merged"]
+            task_id = next((each for each in (on_screen, self._last_merged) if each in merged), "")
+            if not task_id or session is not self.session:
+                advice = f" {self.frame.keymap.label('review.pick_report')} opens a merged one."
+                raise Refusal("This report has no merge to undo." + advice * bool(merged))
             await self.send(UndoMerge(task_id))
-            self.frame.say(f"Undid the merge of {task_id}.")
-            self.reveal(task_id)
-
-        merged = [task.id for task in self.queue if task.status == "merged"]
-        wanted = (self.opened.id if self.opened else "", self._last_merged)
-        if not (task_id := next((each for each in wanted if each in merged), "")):
-            advice = f" {self.frame.keymap.label('review.pick_report')} opens a merged one."
-            raise Refusal("This report has no merge to undo." + advice * bool(merged))
-        self.turns.take(send(task_id))
+        self.frame.say(f"Undid the merge of {task_id}.")
+        self.reveal(task_id)
 
     @action("review.edit", "Edit the file in your editor", "e", when=_can_edit)
     def edit(self) -> None:
@@ -121,34 +131,44 @@ class Deciding(Marking):
         else:
             self.frame.say(f"The selection of {task_id} fails. {key} shows the output.", "error")
 
-    async def _merge(self, case: Case) -> None:
-        if not isinstance(sheet := self.cover, ConflictSheet):
-            task = await self.send(DecideDraft(case.draft, "merge"))
-        elif sheet.unresolved:
-            sheet.go_to_unresolved()
-            raise Refusal(f"Resolve {counted(len(sheet.unresolved), 'more conflict')} first.")
-        else:
-            try:
-                task = await self.send(
-                    MergeResolved(case.draft, sheet.conflicts, sheet.resolutions())
-                )
-            except Refusal:
-                await self._show_conflicts(case)
-                raise
-        if task.status == "conflict":
-            await self._show_conflicts(case)
-            self.frame.say(
-                f"Nothing has changed yet: {task.id} conflicts with your files.", "warning"
-            )
-        else:
-            self._last_merged = task.id
-            self.frame.say(f"Merged {task.id}{_in_part(case)}.")
+    def _start_merge(self, *, unverified: bool) -> None:
+        """It may take as long as the task's tests do, so the user can read on meanwhile."""
+        case, sheet = self.case, self.cover
+        assert case
+        command: Command[Task] = DecideDraft(case.draft, "merge")
+        if isinstance(sheet, ConflictSheet):
+            if left := len(sheet.unresolved):
+                sheet.go_to_unresolved()
+                self.draw()
+                raise Refusal(f"Resolve {counted(left, 'more conflict')} first.")
+            command = MergeResolved(case.draft, sheet.conflicts, sheet.resolutions())
+        case.merging = True
+        self.frame.spawn(self._merge(self.session, case, command))
+        self.draw()
 
-    async def _show_conflicts(self, case: Case) -> None:
-        conflicts = await self.send(ReadConflicts(case.draft))
-        self.cover = case.conflicts = (
-            ConflictSheet(conflicts, case.conflicts) if conflicts else None
-        )
+    async def _merge(self, session: "Session", case: Case, command: Command[Task]) -> None:
+        try:
+            async with self._landing:
+                task = await session.send(command)
+                self._last_merged = task.id if task.status == "merged" else self._last_merged
+            if task.status == "merged":
+                self.frame.say(f"Merged {task.id}{_in_part(case)}.")
+            else:
+                await self._show_conflicts(session, case)
+                self.frame.say(f"Not merged yet: {task.id} conflicts with your files.", "warning")
+        except Refusal as refusal:
+            if isinstance(command, MergeResolved):
+                await self._show_conflicts(session, case)
+            raise Refusal(str(refusal).partition("\n")[0]) from None
+        finally:
+            case.merging = False
+            self.draw()
+
+    async def _show_conflicts(self, session: "Session", case: Case) -> None:
+        conflicts = await session.send(ReadConflicts(case.draft))
+        case.conflicts = ConflictSheet(conflicts, case.conflicts) if conflicts else None
+        if case is self.case:
+            self.cover = case.conflicts
 
     def _take(self, side: Side) -> None:
         sheet = self.cover

@@ -1,9 +1,10 @@
 """Drawing the rows of a file's diff."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import zip_longest
+from operator import attrgetter
 
 from rich.segment import Segment
 from rich.style import Style
@@ -143,7 +144,7 @@ class FilePainter:
         return hang(tinted, Segment(numbers + " ", palette.muted))
 
     def _with_differences(self, line: int, code: Line, palette: Palette) -> Line:
-        own, partner = self._file.line(line), self._partners.get(line)
+        own, partner = self._file.line(line), self._partner(line)
         notes = [] if own.endswith(b"\n") else ["no final newline"]
         if partner:
             other = self._file.line(partner)
@@ -156,14 +157,12 @@ class FilePainter:
                 notes.append(_hidden_difference(own, other))
         return [*code, *(Segment(f"  ‹{note}›", palette.muted) for note in notes)]
 
-    @cached_property
-    def _partners(self) -> dict[int, int]:
-        pairs = [
-            pair
-            for edit in self._file.edits
-            for pair in zip(edit.removed, edit.added, strict=False)
-        ]
-        return dict(pairs) | {new: old for old, new in pairs}
+    def _partner(self, line: int) -> int:
+        """The line that this one replaces or is replaced by, or 0."""
+        edits, end = self._file.edits, attrgetter("new_end" if line > 0 else "old_end")
+        edit = edits[bisect_left(edits, abs(line), key=end)]
+        own, other = (edit.added, edit.removed) if line > 0 else (edit.removed, edit.added)
+        return other[own.index(line)] if own.index(line) < len(other) else 0
 
 
 def _hidden_difference(own: bytes, other: bytes) -> str:

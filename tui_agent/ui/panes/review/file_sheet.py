@@ -3,6 +3,7 @@
 from collections.abc import Set
 
 from tui_agent.domain.patches import CONTEXT, FILE_ITSELF, FilePatch, decoded
+from tui_agent.domain.patches_selection import interleaved
 from tui_agent.domain.review import Comment, Draft, quoted
 from tui_agent.ui.panes.review.code import visible
 from tui_agent.ui.panes.review.file_painter import FilePainter, Marks
@@ -22,7 +23,7 @@ class FileSheet(Sheet):
         self.cursor = 0
         self.shown_for: object = None  # Whatever its marks were last worked out from.
         self._painter = FilePainter(file)
-        self._marks: Marks | None = None
+        self._shape: object = None  # The part of the marks on which the rows depend.
         self._context: dict[int, int] = {}
         self._rows: list[Row] = []
         self._stops: list[int] = []
@@ -31,8 +32,15 @@ class FileSheet(Sheet):
         return len(self._rows)
 
     def mark(self, marks: Marks) -> None:
-        if marks != self._marks:
-            self._marks = self._painter.marks = marks
+        self._painter.marks = marks
+        edits = self.file.edits if marks.dropped else ()
+        shape = (
+            marks.split,
+            set(marks.comments),
+            [e for e in edits if interleaved(e, marks.dropped)],
+        )
+        if shape != self._shape:
+            self._shape = shape
             self._lay_out()
 
     def draw(self, row: int, width: int, palette: Palette) -> list[Line]:
@@ -104,6 +112,10 @@ class FileSheet(Sheet):
             line = self.line_number if self.file.new_lines else FILE_ITSELF
         written = (c for c in draft.comments if (c.path, c.line) == (self.file.path, line))
         return next(written, Comment(self.file.path, line, "", quoted(self.file, lines)))
+
+    def go_to_line(self, line: int) -> None:
+        code = ((n, row) for n, row in enumerate(self._rows) if row.kind in ("same", "change"))
+        self.cursor = next((n for n, row in code if row.new >= line), len(self._rows) - 1)
 
     def change_context(self, more: bool) -> None:
         hunk = max(self.row.hunk, 0)

@@ -98,5 +98,5 @@ class FileList(Sheet):
         if self.draft is None or self.reading.scope != "whole":
             return []
         file = self.reading.patch.files[row]
-        dropped = self.draft.dropped_in(file)
+        dropped = self.reading.dropped(row, self.draft)
         return [check_box(file.changes if dropped else (), dropped, palette)]

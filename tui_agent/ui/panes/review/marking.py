@@ -89,10 +89,12 @@ class Marking(Moving):
         assert task
         case, _ = self._markable()
         before = selected_content(file, sheet.marks.dropped)
-        after = await self.edit_bytes(file.path, before, sheet.line_number)
+        after = await self.edit_bytes(file.path, before, line := sheet.line_number)
         if after != before:
             case.draft = await self.send(RewriteFile(case.draft, file.path, after))
             await self._read_again(case, task.base)
+            if reread := self.file_sheet:
+                reread.go_to_line(line)
             self.frame.say(f"Your version of {file.path} is now the one that would land.")
         return None
 

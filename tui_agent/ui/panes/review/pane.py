@@ -23,7 +23,7 @@ class ReviewPane(Deciding):
             return [*sides, ("edit", "edit"), ("merge", "merge"), ("reject", "reject")]
         if task is None:
             return [*moves, ("edit", "edit" if sheet else ""), onward]
-        if task.status == "merged":
+        if not self.undecided:
             return [("undo", "undo"), onward, ("pick_report", "reports"), *moves]
         toggle = ""
         if sheet and sheet.marks.boxes:
@@ -32,7 +32,8 @@ class ReviewPane(Deciding):
             toggle = toggle.split()[0] if self.boxes.narrow else toggle
         marks = [("toggle", toggle), ("comment", "comment" if sheet else "")]
         test = ("test", "test" if task.verify else "")
-        verdicts = [("approve", "approve"), ("reject", "reject"), ("merge", "merge"), onward]
+        merge = ("merge", "resolve" if task.conflicts else "merge")
+        verdicts = [("approve", "approve"), ("reject", "reject"), merge, onward]
         decisions = [*verdicts, test] if self.boxes.narrow else [test, *verdicts]
         since = ("since", "since last" if task.earlier_reports else "")
         return [*marks, *decisions, since, ("report", "report"), *moves]

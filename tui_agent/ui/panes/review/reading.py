@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tui_agent.domain.patches import Patch
+from tui_agent.domain.patches_selection import Spans
 from tui_agent.domain.review import Draft
 from tui_agent.domain.tasks import Check
 from tui_agent.ui.panes.review.conflict_sheet import ConflictSheet
@@ -22,6 +23,7 @@ class Reading:
     scope: Scope
     index: int = 0
     _sheets: dict[int, FileSheet] = field(default_factory=dict)
+    _dropped: dict[int, tuple[Spans, frozenset[int]]] = field(default_factory=dict)
 
     def sheet(self, index: int, draft: Draft | None, split: bool) -> FileSheet:
         file = self.patch.files[index]
@@ -38,9 +40,16 @@ class Reading:
                 if comment.path == file.path
                 and (whole or (self.scope == "since" and comment.line >= 0))
             }
-            dropped = draft.dropped_in(file) if draft and whole else frozenset()
+            dropped = self.dropped(index, draft) if draft and whole else frozenset()
             sheet.mark(Marks(split, whole, dropped, comments))
         return sheet
+
+    def dropped(self, index: int, draft: Draft) -> frozenset[int]:
+        file = self.patch.files[index]
+        spans = draft.dropped.get(file.path, ())
+        if index not in self._dropped or self._dropped[index][0] != spans:
+            self._dropped[index] = (spans, draft.dropped_in(file))
+        return self._dropped[index][1]
 
     def go_to(self, path: str) -> None:
         found = (index for index, file in enumerate(self.patch.files) if file.path == path)
@@ -71,4 +80,5 @@ class Case:
     whole: Reading
     trial: Trial | None = None
     conflicts: ConflictSheet | None = None
+    merging: bool = False
     remark: str = ""  # Words of a rejection that was begun and not sent.

@@ -55,7 +55,7 @@ def _code_rows(
         owner = index if hunk else index - 1
         if end - leading - at - trailing > 1:
             yield Row("gap", owner, at + trailing, end - leading)
-        else:
+        elif at + trailing < end - leading:
             yield from _same(max(index - 1, 0), at + trailing, end - leading, shift)
         if hunk:
             yield Row("hunk", index)
@@ -75,5 +75,5 @@ def _hunk_rows(index: int, hunk: Hunk, at: int, split: bool, dropped: Set[int]) 
         at = edit.new_end
 
 
-def _same(hunk: int, start: int, end: int, shift: int) -> Iterator[Row]:
-    return (Row("same", hunk, -line - shift, line) for line in range(start + 1, end + 1))
+def _same(hunk: int, start: int, end: int, shift: int) -> list[Row]:
+    return [Row("same", hunk, -line - shift, line) for line in range(start + 1, end + 1)]

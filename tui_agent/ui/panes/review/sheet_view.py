@@ -1,8 +1,11 @@
 """A window onto a sheet. Its place is a row, so no step has to measure the whole sheet."""
 
+from itertools import zip_longest
+
 from rich.segment import Segment
 from textual import events
 from textual.content import Content
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -28,7 +31,7 @@ class SheetView(Widget):
         super().__init__(id=id)
         self.sheet: Sheet = Page("", [])
         self.wanted = ""  # Text to highlight wherever it occurs.
-        self._window: list[tuple[int, Line]] | None = None
+        self._window: list[tuple[int, Line]] = []  # Each line in view, with its row.
         self._palette: Palette | None = None
         self._title = ""
         self._followed: object = None
@@ -56,7 +59,7 @@ class SheetView(Widget):
 
     def lift(self, row: int) -> None:
         """Scroll so that what starts at this row can be read, if it is low in the window."""
-        rows = [shown for shown, _ in self._lines()]
+        rows = [shown for shown, _ in self._window]
         if row not in rows[: max(1, len(rows) // 2)]:
             self._settle(self._shifted((row, 0), -min(_MARGIN, self.size.height // 4)))
 
@@ -64,14 +67,17 @@ class SheetView(Widget):
         self._settle(self._shifted(self.sheet.top, lines))
 
     def render_line(self, y: int) -> Strip:
-        lines = self._lines()
+        lines = self._window
         return to_strip(lines[y][1] if y < len(lines) else [], self.size.width, self.rich_style)
 
     def on_resize(self) -> None:
         self._follow_cursor()
 
+    def on_show(self) -> None:
+        self._follow_cursor()
+
     def on_click(self, event: events.Click) -> None:
-        lines, place = self._lines(), event.get_content_offset(self)
+        lines, place = self._window, event.get_content_offset(self)
         if place and place.y < len(lines):
             self.post_message(self.Picked(self, lines[place.y][0]))
 
@@ -100,33 +106,29 @@ class SheetView(Widget):
 
     def _follow_cursor(self) -> None:
         top, cursor, height = self.sheet.top, self.sheet.cursor, self.size.height
-        self._window = None
-        if not height:
-            return
-        if cursor is not None:
+        if height and cursor is not None:
             margin = min(_MARGIN, height // 4)
             highest = self._shifted((cursor + 1, 0), margin - height)
             top = min(max(top, highest), self._shifted((cursor, 0), -margin))
         self._settle(top)
 
     def _settle(self, top: tuple[int, int]) -> None:
+        if not self.size.height or self._palette is None:
+            return
         top = self._shifted(top, 0)
         if self._shifted(top, self.size.height)[0] >= len(self.sheet):
             top = self._shifted((len(self.sheet), 0), -self.size.height)
-        self.sheet.top, self._window = top, None
-        self.refresh()
+        self.sheet.top = top
+        before, self._window = self._window, self._compose_window(self._palette)
+        pairs = enumerate(zip_longest(before, self._window))
+        if changed := [Region(0, y, self.size.width, 1) for y, (old, new) in pairs if old != new]:
+            self.refresh(*changed)
 
     def _cursor_row_runs_on(self, lines: int) -> bool:
         """A row taller than the window is scrolled through before the cursor leaves it."""
         sheet = self.sheet
         edge = self._shifted(sheet.top, self.size.height) if lines > 0 else sheet.top
         return abs(lines) == 1 and edge[0] == sheet.cursor and edge[1] > 0
-
-    def _lines(self) -> list[tuple[int, Line]]:
-        if self._window is None:
-            self._palette = palette_of(self.app)
-            self._window = self._compose_window(self._palette)
-        return self._window
 
     def _compose_window(self, palette: Palette) -> list[tuple[int, Line]]:
         sheet, width, height = self.sheet, self._text_width, self.size.height
