@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.repository import commit, git, write
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.patches import FILE_ITSELF
+from tui_agent.domain.patches import FILE_ITSELF, Entry
+from tui_agent.domain.patches_symbols import enclosing_symbol
 from tui_agent.domain.review import Draft
 from tui_agent.workspace import hunks
 from tui_agent.workspace.conflicts import read_conflicts
@@ -90,9 +91,10 @@ async def test_refuses_to_keep_a_file_and_the_folder_that_replaces_it(repo):
     ],
 )
 def test_names_the_enclosing_symbol(source, symbol):
-    patch = text_patch(None, None, source.encode(), source.replace("OLD", "NEW").encode())
+    entry = Entry("code", "100644", "")
+    patch = text_patch(entry, entry, source.encode(), source.replace("OLD", "NEW").encode())
 
-    assert [hunk.symbol for hunk in patch.hunks] == [symbol]
+    assert [enclosing_symbol(patch, hunk) for hunk in patch.hunks] == [symbol]
 
 
 @pytest.mark.parametrize("style", ["merge", "diff3"])

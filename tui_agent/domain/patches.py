@@ -5,6 +5,7 @@ One integer names a changed line: +N is line N of the new file, and -N is line N
 
 from collections.abc import Iterator
 from functools import cached_property
+from io import BytesIO
 from itertools import zip_longest
 
 from tui_agent.domain.base import Data
@@ -50,7 +51,6 @@ class Hunk(Data, frozen=True):
     """Edits that lie so close together that they are read and decided as one."""
 
     edits: tuple[Edit, ...]
-    symbol: str = ""
 
     @property
     def lines(self) -> list[int]:
@@ -126,8 +126,7 @@ class Patch(Data, frozen=True):
 
 def split_lines(content: bytes) -> tuple[bytes, ...]:
     """Lines with their endings. As in git, a lone carriage return ends none."""
-    *ended, last = content.split(b"\n")
-    return (*(line + b"\n" for line in ended), *([last] if last else []))
+    return tuple(BytesIO(content))
 
 
 def decoded(line: bytes) -> str:

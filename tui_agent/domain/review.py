@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tui_agent.domain.base import Data
 from tui_agent.domain.patches import FILE_ITSELF, FilePatch, Patch, decoded
 from tui_agent.domain.patches_selection import Spans, from_spans, to_spans
+from tui_agent.domain.patches_symbols import enclosing_symbol
 from tui_agent.domain.text import clip
 
 _QUOTED_LINES = 12
@@ -69,7 +70,7 @@ class Draft(Data, frozen=True):
             yield f"{file.path}: {', '.join(file.remarks)}"
         for hunk in file.hunks:
             if lines := [line for line in hunk.lines if line in dropped]:
-                yield f"{file.path}:{abs(lines[0])} {hunk.symbol}".rstrip()
+                yield f"{file.path}:{abs(lines[0])} {enclosing_symbol(file, hunk)}".rstrip()
                 yield quoted(file, lines)
 
 

@@ -17,7 +17,6 @@ from tui_agent.domain.patches import (
     grouped,
     split_lines,
 )
-from tui_agent.domain.patches_symbols import symbols_at
 from tui_agent.workspace.repository import Repository
 
 FILE_LIMIT = 4_000_000
@@ -70,15 +69,8 @@ def text_patch(old: Entry | None, new: Entry | None, before: bytes, after: bytes
         old_at = found.old_start - bool(found.old_lines)
         new_at = found.new_start - bool(found.new_lines)
         edits.append(Edit(old_at, old_at + found.old_lines, new_at, new_at + found.new_lines))
-    groups, lines = grouped(edits, _HUNK_GAP), split_lines(after)
-    starts = (_first_written(group[0], lines) for group in groups)
-    symbols = symbols_at(new.path if new else "", lines, starts)
-    return FilePatch(old, new, split_lines(before), lines, tuple(map(Hunk, groups, symbols)))
-
-
-def _first_written(edit: Edit, lines: tuple[bytes, ...]) -> int:
-    written = (index for index in range(edit.new_start, edit.new_end) if lines[index].strip())
-    return next(written, edit.new_start - 1)
+    hunks = tuple(map(Hunk, grouped(edits, _HUNK_GAP)))
+    return FilePatch(old, new, split_lines(before), split_lines(after), hunks)
 
 
 def _pairs(fields: list[str]) -> Iterator[tuple[Entry | None, Entry | None]]:

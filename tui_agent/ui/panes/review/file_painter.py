@@ -10,6 +10,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from tui_agent.domain.patches import FILE_ITSELF, FilePatch
+from tui_agent.domain.patches_symbols import enclosing_symbol
 from tui_agent.domain.text import counted
 from tui_agent.ui.panes.review.code import Source, changed_words, visible
 from tui_agent.ui.panes.review.rows import Row
@@ -103,7 +104,8 @@ class FilePainter:
         if hunk is None:
             return [fill(line, width, palette.shade) for line in wrap([*box, name], width)]
         if file.old and file.new:
-            name = span(hunk.symbol or f"line {hunk.edits[0].new_start + 1}", palette.primary)
+            symbol = enclosing_symbol(file, hunk)
+            name = span(symbol or f"line {hunk.edits[0].new_start + 1}", palette.primary)
         added = sum(len(edit.added) for edit in hunk.edits)
         tally = counts(added, sum(len(edit.removed) for edit in hunk.edits), palette)
         return [fill(spread([*box, name], [*tally, Segment(" ")], width), width, palette.shade)]
