@@ -1,123 +1,199 @@
-"""Reading, writing, editing and deleting files."""
+"""Writing, editing and deleting files."""
 
 import asyncio
-import difflib
+from abc import abstractmethod
+from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
+from typing import TypeVar
 
-from tui_agent.domain.access import ReadPath, WritePath
+from tui_agent.domain.access import Need, ReadPath, WritePath
 from tui_agent.domain.base import Data
+from tui_agent.domain.edits import replaced, with_endings_of
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.text import clip, counted
+from tui_agent.domain.text import clip, encodable
+from tui_agent.tools.checks import Linter, syntax_report
 from tui_agent.tools.contract import Action, Context, Output, Tool
+from tui_agent.tools.read import PATH_ALIASES, missing
+from tui_agent.tools.readings import Readings
+from tui_agent.workspace.encodings import Encoding, encoding_of, text_of
 from tui_agent.workspace.files import write_atomically
-
-MAX_LINES = 2000
-MAX_CHARACTERS = 50_000
-_ALIASES = MappingProxyType(
-    {"file_path": "path", "old_string": "old_text", "new_string": "new_text"}
-)
+from tui_agent.workspace.reading import MAX_CHARACTERS, MAX_WHOLE_BYTES, Version
 
 
-class ReadArguments(Data, frozen=True):
+class PathArguments(Data, frozen=True):
     path: str
-    offset: int = 1
-    limit: int = MAX_LINES
 
 
-class WriteArguments(Data, frozen=True):
-    path: str
+class WriteArguments(PathArguments, frozen=True):
     content: str
 
 
-class EditArguments(Data, frozen=True):
-    path: str
+class EditArguments(PathArguments, frozen=True):
     old_text: str
     new_text: str
     replace_all: bool = False
 
 
-class DeleteArguments(Data, frozen=True):
-    path: str
+Arguments = TypeVar("Arguments", bound=PathArguments)
 
 
-class ReadFile(Tool[ReadArguments]):
-    name, arguments, aliases, parallel = "read_file", ReadArguments, _ALIASES, True
+@dataclass(frozen=True)
+class Change:
+    """`content` is None for a deletion. `remark` tells the model how its call was understood."""
 
-    async def prepare(self, arguments: ReadArguments, context: Context) -> Action:
-        path, start = context.path(arguments.path), max(1, arguments.offset)
+    content: bytes | None
+    remark: str = ""
+
+
+class FileChanger(Tool[Arguments]):
+    """It works out the whole change first, so that what is approved is what gets written."""
+
+    verb: str
+    aliases = PATH_ALIASES
+
+    def __init__(self, readings: Readings, linter: Linter) -> None:
+        self._readings = readings
+        self._linter = linter
+
+    @abstractmethod
+    def change(self, arguments: Arguments, before: Version | None, context: Context) -> Change: ...
+
+    async def prepare(self, arguments: Arguments, context: Context) -> Action:
+        path = context.path(arguments.path)
+        try:
+            return await asyncio.to_thread(self._action, path, arguments, context)
+        except Refusal as refusal:
+            return _refusing(refusal, path, context)
+
+    def _version(self, path: Path) -> Version | None:
+        return Version.read(path)
+
+    def _action(self, path: Path, arguments: Arguments, context: Context) -> Action:
+        name, target, before = context.shown(path), path.resolve(), self._version(path)
+        if before and self._readings.is_stale(context.agent.id, path, before):
+            raise Refusal(f"{name} has changed since you last read it. Read it again first.")
+        change = self.change(arguments, before, context)
+        after = None if change.content is None else Version.of(change.content)
+        if before and after and not path.stat().st_mode & 0o222:
+            raise Refusal(f"{name} is read-only. Ask the user before making it writable.")
+        old, new = _as_utf8(before), _as_utf8(after)
+        diff, summary = _diff(name, old, new)
+
+        def apply() -> None:
+            if path.resolve() != target or self._version(path) != before:
+                raise Refusal(f"{name} changed while this call waited. Read it again first.")
+            if change.content is None:
+                path.unlink()
+            elif after != before:
+                write_atomically(path, change.content)
 
         async def run() -> Output:
-            lines = (await _existing(path)).decode(errors="replace").splitlines()
-            chosen = lines[start - 1 :][: min(arguments.limit, MAX_LINES)]
-            text = "\n".join(f"{number}\t{line}" for number, line in enumerate(chosen, start))
-            if start + len(chosen) <= len(lines):
-                text += f"\n[{len(lines)} lines in all; go on with offset={start + len(chosen)}]"
-            return Output(clip(text, MAX_CHARACTERS), counted(len(chosen), "line"))
+            await asyncio.to_thread(apply)
+            await self._readings.note(context.agent.id, path, after)
+            done = f"{name} is already so." if after == before else f"Done: {self.verb} {name}."
+            reports = [done, change.remark]
+            if after:
+                reports += [await asyncio.to_thread(syntax_report, name, old, new)]
+                reports += await self._lint(path, after, context)
+            return Output("\n".join(filter(None, reports)), summary, diff)
 
-        return Action(run, (ReadPath(path),), f"read {context.shown(path)}")
+        return Action(run, self._needs(path, context), f"{self.verb} {name}", diff, "diff")
 
+    def _needs(self, path: Path, context: Context) -> tuple[Need, ...]:
+        return (WritePath(path),)
 
-class WriteFile(Tool[WriteArguments]):
-    name, arguments, aliases = "write_file", WriteArguments, _ALIASES
-
-    async def prepare(self, arguments: WriteArguments, context: Context) -> Action:
-        path = context.path(arguments.path)
-        return _change("write", path, await _read(path), arguments.content.encode(), context)
-
-
-class EditFile(Tool[EditArguments]):
-    name, arguments, aliases = "edit_file", EditArguments, _ALIASES
-
-    async def prepare(self, arguments: EditArguments, context: Context) -> Action:
-        path, old_text = context.path(arguments.path), arguments.old_text.encode()
-        before = await _existing(path)
-        found = before.count(old_text) if old_text else 0
-        if found == 0:
-            raise Refusal("old_text is not in the file. Read it again and copy the text exactly.")
-        if found > 1 and not arguments.replace_all:
-            raise Refusal(f"old_text occurs {found} times. Add context, or set replace_all.")
-        after = before.replace(old_text, arguments.new_text.encode())
-        return _change("edit", path, before, after, context)
+    async def _lint(self, path: Path, written: Version, context: Context) -> list[str]:
+        if not (commands := self._linter.commands_for(path, context)):
+            return []
+        reports = [await self._linter.run(command, context) for command in commands]
+        if (now := await asyncio.to_thread(Version.read, path)) != written:
+            await self._readings.note(context.agent.id, path, now)
+            reports.append("The lint command changed the file.")
+        return reports
 
 
-class DeleteFile(Tool[DeleteArguments]):
-    name, arguments, aliases = "delete_file", DeleteArguments, _ALIASES
+class WriteFile(FileChanger[WriteArguments]):
+    name, arguments, verb = "write_file", WriteArguments, "write"
 
-    async def prepare(self, arguments: DeleteArguments, context: Context) -> Action:
-        path = context.path(arguments.path)
-        return _change("delete", path, await _existing(path), None, context)
+    def change(self, arguments: WriteArguments, before: Version | None, context: Context) -> Change:
+        content, old = encodable(arguments.content), (before and before.content) or b""
+        encoding = encoding_of(old) or Encoding()
+        content = content.removeprefix("\ufeff") if encoding.mark else content
+        return Change(encoding.encode(with_endings_of(text_of(old) or "", content)))
 
 
-def _change(
-    verb: str, path: Path, before: bytes | None, after: bytes | None, context: Context
-) -> Action:
-    name = context.shown(path)
-    old, new = ((side or b"").decode(errors="replace").splitlines() for side in (before, after))
-    lines = list(difflib.unified_diff(old, new, name, name, lineterm=""))
-    added, removed = (sum(line[0] == sign for line in lines[2:]) for sign in "+-")
-    diff = clip("\n".join(lines), MAX_CHARACTERS)
+class EditFile(FileChanger[EditArguments]):
+    name, arguments, verb = "edit_file", EditArguments, "edit"
+    aliases = MappingProxyType(
+        PATH_ALIASES
+        | dict.fromkeys(("old_string", "oldString", "oldText", "old_str"), "old_text")
+        | dict.fromkeys(("new_string", "newString", "newText", "new_str"), "new_text")
+        | {"replaceAll": "replace_all"}
+    )
+
+    def change(self, arguments: EditArguments, before: Version | None, context: Context) -> Change:
+        if before is None:
+            raise missing(context.path(arguments.path), context)
+        if before.content is None:
+            raise Refusal(f"The file is over {MAX_WHOLE_BYTES:,} bytes. Change it with a command.")
+        if (encoding := encoding_of(before.content)) is None:
+            raise Refusal("The file is binary, so it cannot be edited as text.")
+        if arguments.old_text == arguments.new_text:
+            raise Refusal("old_text and new_text are the same, so nothing would change.")
+        old, new = encodable(arguments.old_text), encodable(arguments.new_text)
+        text = encoding.decode(before.content)
+        text, overlooked = replaced(text, old, new, everywhere=arguments.replace_all)
+        remark = overlooked and f"old_text matched apart from {overlooked}; the file's was kept."
+        return Change(encoding.encode(text), remark)
+
+    def _needs(self, path: Path, context: Context) -> tuple[Need, ...]:
+        """That old_text matches tells what a file holds, so a ban on reading it applies."""
+        return (WritePath(path),) if context.may_read(path) else (ReadPath(path), WritePath(path))
+
+
+class DeleteFile(FileChanger[PathArguments]):
+    name, arguments, verb = "delete_file", PathArguments, "delete"
+
+    def change(self, arguments: PathArguments, before: Version | None, context: Context) -> Change:
+        if before is None:
+            raise missing(context.path(arguments.path), context)
+        return Change(None)
+
+    def _version(self, path: Path) -> Version | None:
+        """Only the link goes, whether it leads to a file, a folder or nothing."""
+        if path.is_symlink():
+            return Version(0, "", b"a link to " + bytes(path.readlink()) + b"\n")
+        return Version.read(path)
+
+    def _needs(self, path: Path, context: Context) -> tuple[Need, ...]:
+        """Rules follow a link to its target, but it is the link's own folder that changes."""
+        return (WritePath(path), *([WritePath(path.parent)] if path.is_symlink() else []))
+
+
+def _refusing(refusal: Refusal, path: Path, context: Context) -> Action:
+    """The reason may quote the file, so it is given only to an agent that may read it."""
 
     async def run() -> Output:
-        if await _read(path) != before:
-            raise Refusal(f"{name} has changed meanwhile. Read it again.")
-        if after is None:
-            path.unlink()
-        else:
-            await asyncio.to_thread(write_atomically, path, after)
-        return Output(f"Done: {verb} {name}.", f"+{added} −{removed}", diff)
+        raise refusal
 
-    return Action(run, (WritePath(path),), f"{verb} {name}", diff, "diff")
+    return Action(run, (ReadPath(path),), f"read {context.shown(path)}")
 
 
-async def _read(path: Path) -> bytes | None:
-    if path.exists() and not path.is_file():
-        raise Refusal(f"{path} is not a regular file. Use glob to list a folder.")
-    return await asyncio.to_thread(path.read_bytes) if path.exists() else None
+def _as_utf8(version: Version | None) -> bytes:
+    if version is None:
+        return b""
+    text = None if version.content is None else text_of(version.content)
+    described = f"[{version.size:,} bytes, binary or too large to show]\n"
+    return encodable(described if text is None else text).encode()
 
 
-async def _existing(path: Path) -> bytes:
-    content = await _read(path)
-    if content is None:
-        raise Refusal(f"{path} does not exist. Use glob to find the file.")
-    return content
+def _diff(name: str, old: bytes, new: bytes) -> tuple[str, str]:
+    from pygit2 import Patch
+    from pygit2.enums import DiffOption
+
+    patch = Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT)
+    _, added, removed = patch.line_stats
+    _, start, hunks = patch.data.decode(errors="replace").replace("\r\n", "\n").partition("\n@@")
+    diff = f"--- {name}\n+++ {name}{start}{hunks}".removesuffix("\n") if hunks else ""
+    return clip(diff, MAX_CHARACTERS), f"+{added} −{removed}"

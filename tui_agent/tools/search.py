@@ -1,67 +1,101 @@
-"""Finding files by name and by content. Ignored files are left out."""
+"""Finding files by name and by content."""
 
-from pathlib import Path
-
-from pathspec import GitIgnoreSpec
+import re
+from pathlib import Path, PurePath
+from types import MappingProxyType
 
 from tui_agent.domain.access import ReadPath
 from tui_agent.domain.base import Data
+from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import counted
 from tui_agent.tools.contract import Action, Context, Output, Tool
-from tui_agent.workspace.git import git
+from tui_agent.tools.read import missing
+from tui_agent.workspace.reading import MAX_CHARACTERS, regular_size
+from tui_agent.workspace.search import NameFilter, find_lines, list_files, name_filter
 
 MAX_RESULTS = 200
-MAX_WIDTH = 300
-_EVERY_FILE = ("grep", "--no-index", "--exclude-standard", "-z")
+MAX_CONTEXT = 10
 
 
 class GlobArguments(Data, frozen=True):
     pattern: str
+    path: str = "."
 
 
 class GrepArguments(Data, frozen=True):
     pattern: str
     path: str = "."
-    glob: str = "*"
+    glob: str = ""
+    context: int = 0
+    ignore_case: bool = False
 
 
 class Glob(Tool[GlobArguments]):
     name, arguments, parallel = "glob", GlobArguments, True
 
     async def prepare(self, arguments: GlobArguments, context: Context) -> Action:
-        folder = context.scope.cwd
+        folder, pattern = _split(context.path(arguments.path), arguments.pattern)
 
         async def run() -> Output:
-            listed = await git(folder, *_EVERY_FILE, "-L", "-E", "-e", "$^x", accept=(0, 1))
-            names = GitIgnoreSpec.from_lines([arguments.pattern]).match_files(listed.fields)
-            return _listing([str(n) for n in names if context.may_read(folder / n)], "file")
+            if not folder.is_dir():
+                return Output(f"Nothing matches: {context.shown(folder)} is no folder.", "0 files")
+            wanted = readable(folder, context, name_filter(pattern))
+            found = await list_files(folder, MAX_RESULTS, wanted)
+            names = [context.shown(folder / name) for name in found.items]
+            return _listing(names, found.complete, counted(len(names), "file"))
 
         return Action(run, (ReadPath(folder),), f"list {arguments.pattern}")
 
 
 class Grep(Tool[GrepArguments]):
     name, arguments, parallel = "grep", GrepArguments, True
+    aliases = MappingProxyType({"include": "glob", "-C": "context", "-i": "ignore_case"})
 
     async def prepare(self, arguments: GrepArguments, context: Context) -> Action:
         target = context.path(arguments.path)
-        folder, only = (target, ".") if target.is_dir() else (target.parent, target.name)
-        wanted = GitIgnoreSpec.from_lines([arguments.glob])
+        pattern = "(?i)" * arguments.ignore_case + arguments.pattern
+        around = min(max(arguments.context, 0), MAX_CONTEXT)
 
         async def run() -> Output:
-            options = ("-n", "-I", "-P", "-e", arguments.pattern, "--", only)
-            found = await git(folder, *_EVERY_FILE, *options, accept=(0, 1))
-            rows = [line.split("\0", 2) for line in found.text.split("\n") if line.count("\0") > 1]
-            matches = [
-                f"{context.shown(folder / name)}:{number}:{text[:MAX_WIDTH]}"
-                for name, number, text in rows
-                if wanted.match_file(name) and context.may_read(Path(folder, name))
+            if not target.is_dir() and regular_size(target) is None:
+                raise missing(target, context)
+            if "\n" in pattern:
+                raise Refusal("A pattern matches within one line, so it cannot hold a line break.")
+            if target.is_dir():
+                glob = arguments.glob.removeprefix(f"{context.shown(target)}/") or "*"
+                folder, only, wanted = target, ".", readable(target, context, name_filter(glob))
+            else:
+                folder, only, wanted = target.resolve().parent, target.resolve().name, bool
+            found = await find_lines(folder, only, pattern, around, MAX_RESULTS, wanted)
+            rows = [
+                "-:"[line.matches].join(
+                    (context.shown(folder / line.name), str(line.number), line.text)
+                )
+                for line in found.items
             ]
-            return _listing(matches, "line")
+            matches = sum(line.matches for line in found.items)
+            return _listing(rows, found.complete, counted(matches, "line"))
 
         return Action(run, (ReadPath(target),), f"search {context.shown(target)}")
 
 
-def _listing(results: list[str], noun: str) -> Output:
-    more = ["[more are left out; narrow the search]"] if len(results) > MAX_RESULTS else []
-    text = "\n".join(results[:MAX_RESULTS] + more) or "Nothing matches."
-    return Output(text, counted(len(results), noun))
+def readable(folder: Path, context: Context, wanted: NameFilter) -> NameFilter:
+    return lambda name: wanted(name) and context.may_read(folder / name)
+
+
+def _split(base: Path, pattern: str) -> tuple[Path, str]:
+    """Only the folder that a pattern starts with is walked, and it may lie anywhere."""
+    *folders, last = PurePath(pattern).parts or ("*",)
+    fixed = next((n for n, part in enumerate(folders) if re.search(r"[*?\[{!]", part)), len(folders))
+    rest = "/".join([*folders[fixed:], last])
+    return base / Path(*folders[:fixed]).expanduser(), f"/{rest}" if fixed else rest
+
+
+def _listing(rows: list[str], complete: bool, summary: str) -> Output:
+    text = "\n".join(rows)
+    if len(text) > MAX_CHARACTERS:
+        text, complete = text[:MAX_CHARACTERS].rpartition("\n")[0], False
+    if not complete:
+        note = "[the search stopped at its limit; narrow the pattern or the path to see the rest]"
+        return Output(f"{text}\n{note}".lstrip(), f"{summary} and more")
+    return Output(text or "Nothing matches.", summary)

@@ -1,7 +1,7 @@
 """Writing a file so that a crash leaves the old bytes or the new ones."""
 
 import os
-import shutil
+import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,17 +9,32 @@ from tui_agent.domain.base import new_id
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
-    """A link stays a link, and an existing file keeps its mode; `mode` is for a new one."""
+    """Links stay links, and an existing file keeps its mode and owner; `mode` is for a new one."""
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
+    old = target.stat() if target.exists() else None
+    if old and old.st_nlink > 1:
+        _write_in_place(target, content)
+        return
     temporary = target.with_name(f".tui-agent-{new_id()}.tmp")
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
     try:
-        with os.fdopen(
-            os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb"
-        ) as file:
+        with os.fdopen(os.open(temporary, flags, 0o600 if old else mode), "wb") as file:
             file.write(content)
-        with suppress(FileNotFoundError):
-            shutil.copymode(target, temporary)
+            file.flush()
+            if old:
+                with suppress(OSError):
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+            os.fsync(file.fileno())
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _write_in_place(target: Path, content: bytes) -> None:
+    """A rename would part a file from its hard links, so here a crash can leave a mixture."""
+    with target.open("r+b") as file:
+        file.write(content)
+        file.truncate()
+        os.fsync(file.fileno())

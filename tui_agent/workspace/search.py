@@ -1,0 +1,180 @@
+"""Listing and searching a folder with `rg`, or else git. Ignored files are left out.
+
+Results are read as they come, so the program stops as soon as the caller has enough.
+"""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Generic, TypeVar
+
+from pathspec import GitIgnoreSpec
+
+from tui_agent.config.credentials import child_environment
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import encodable
+from tui_agent.workspace.encodings import text_of
+
+T = TypeVar("T")
+NameFilter = Callable[[str], bool]
+
+MAX_WIDTH = 300
+SECONDS = 30
+_PIECE = 65_536
+_RG = ("rg", "--no-config", "--hidden", "--no-require-git", "--no-messages", "-g", "!.git", "-0")
+_RG_LINES = ("--engine=auto", "--crlf", "--no-heading", "-H", "-n", "--column")
+_GIT = ("git", "-c", "core.fsmonitor=false", "-c", "grep.fullName=false", "--literal-pathspecs")
+_GIT_GREP = (*_GIT, "grep", "--no-index", "--exclude-standard", "--no-color", "-z")
+_RG_ROW = re.compile(rb"([^\0]+)\0(\d+)(?::(\d+):|-)")
+_GIT_ROW = re.compile(rb"([^\0]+)\0(\d+)\0(?:(\d+)\0)?")
+_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+@dataclass(frozen=True, order=True)
+class Line:
+    name: str
+    number: int
+    text: str
+    matches: bool  # Otherwise it is context.
+
+
+@dataclass(frozen=True)
+class Found(Generic[T]):
+    """Sorted. It is not `complete` if the limit or the time was reached."""
+
+    items: list[T]
+    complete: bool
+
+
+def name_filter(pattern: str) -> NameFilter:
+    """As in .gitignore, with `{a,b}` for choices and a leading `!` for "all but"."""
+    patterns = [re.sub(r"^\./", "/", pattern.removeprefix("!"))]
+    while len(patterns) < 100 and (choice := _CHOICE.search(first := patterns[0])):
+        head, tail = first[: choice.start()], first[choice.end() :]
+        patterns = [*patterns[1:], *(head + each + tail for each in choice[1].split(","))]
+    try:
+        spec = GitIgnoreSpec.from_lines(patterns)
+    except (ValueError, re.error):
+        raise Refusal(f"{pattern!r} is no file pattern. Write it like src/**/*.py.") from None
+    return lambda name: spec.match_file(name) != pattern.startswith("!")
+
+
+async def list_files(folder: Path, limit: int, wanted: NameFilter = bool) -> Found[str]:
+    """Names are relative to the folder."""
+    command: tuple[str, ...]
+    if shutil.which("rg"):
+        command = (*_RG, "--files")
+    elif any((above / ".git").exists() for above in (folder, *folder.parents)):
+        command = (*_GIT, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    else:
+        command = (*_GIT_GREP, "--files-without-match", "-E", "-e", "x^")
+
+    def names(output: IO[bytes]) -> Iterator[str]:
+        rest, previous = b"", ""
+        while piece := os.read(output.fileno(), _PIECE):
+            *whole, rest = (rest + piece).split(b"\0")
+            for name in map(os.fsdecode, whole):
+                # Git's index repeats a file that is in conflict, and remembers a deleted one.
+                if name != previous and wanted(name) and Path(folder, name).is_file():
+                    yield name
+                previous = name
+
+    found = await _collect(command, folder, names, limit)
+    return Found(sorted(found.items), found.complete)
+
+
+async def find_lines(
+    folder: Path, only: str, pattern: str, context: int, limit: int, wanted: NameFilter
+) -> Found[Line]:
+    """`only` is a file in the folder, or a dot for all of them."""
+    if shutil.which("rg"):
+        program, row = (*_RG, *_RG_LINES), _RG_ROW
+    else:
+        program, row = (*_GIT_GREP, "-I", "-P", "-n", "--column"), _GIT_ROW
+        if only != ".":
+            program = (*program, "--no-exclude-standard")
+
+    def lines(output: IO[bytes]) -> Iterator[Line]:
+        last_name, is_wanted = "", False
+        while piece := output.readline(_PIECE):
+            head = row.match(piece)
+            column = int(head[3] or 1) - 1 if head else 0
+            text = _excerpt(output, piece[head.end() if head else 0 :], column)
+            if head:
+                if (name := os.fsdecode(head[1]).removeprefix("./")) != last_name:
+                    last_name, is_wanted = name, wanted(name) and Path(folder, name).is_file()
+                if is_wanted:
+                    yield Line(name, int(head[2]), _shown(text, column), bool(head[3]))
+
+    command = (*program, f"-C{context}", "-e", pattern, "--", "." if only == "." else f"./{only}")
+    found = await _collect(command, folder, lines, limit)
+    return Found(sorted(found.items), found.complete)
+
+
+def _start(column: int) -> int:
+    return column - MAX_WIDTH // 3 if column > MAX_WIDTH * 2 // 3 else 0
+
+
+def _excerpt(output: IO[bytes], piece: bytes, column: int) -> bytes:
+    """Read to the end of the line, keeping only the part around the column."""
+    start, kept = _start(column), b""
+    while True:
+        kept += piece[start : start + MAX_WIDTH * 4 - len(kept)]
+        start = max(0, start - len(piece))
+        if piece.endswith(b"\n") or not (piece := output.readline(_PIECE)):
+            return kept.rstrip(b"\r\n")
+
+
+def _shown(excerpt: bytes, column: int) -> str:
+    text = encodable(text_of(excerpt) or "")
+    return "…" * bool(_start(column)) + text[:MAX_WIDTH] + "…" * (len(text) > MAX_WIDTH)
+
+
+async def _collect(
+    command: tuple[str, ...], folder: Path, parse: Callable[[IO[bytes]], Iterator[T]], limit: int
+) -> Found[T]:
+    if any("\0" in argument for argument in command):
+        raise Refusal(r"The pattern holds a NUL character. Write it as \x00.")
+    env = {k: v for k, v in child_environment().items() if not re.match("GIT_(?!CONFIG)", k)}
+    with tempfile.TemporaryFile() as errors:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            start_new_session=True,
+        )
+
+        def read() -> list[T]:
+            deadline = threading.Timer(SECONDS, process.kill)
+            deadline.start()
+            with process:
+                assert process.stdout
+                try:
+                    items = list(islice(parse(process.stdout), limit + 1))
+                    if len(items) <= limit:
+                        process.wait()
+                    return items
+                finally:
+                    deadline.cancel()
+                    process.kill()
+
+        try:
+            items = await asyncio.to_thread(read)
+        finally:
+            process.kill()
+        errors.seek(0)
+        complaint = errors.read(2000).decode(errors="replace").strip()
+    if process.returncode > 1 and complaint and not items:
+        raise Refusal(f"The search failed: {complaint}")
+    return Found(items[:limit], len(items) <= limit and process.returncode >= 0)
