@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import islice, zip_longest
-from os.path import commonprefix
 
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.indentation import Reindenter, indent_of
@@ -133,9 +132,14 @@ def _changed_line(present: str, old: str, new: str) -> str:
     """`present` is how the file spells `old`."""
     if len(present) != len(old):
         return new
-    head = len(commonprefix([old, new]))
-    tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
     return present[:head] + new[head : len(new) - tail] + present[len(present) - tail :]
+
+
+def _shared_start(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _changed_loose_line(present: str, old: str, new: str, reindenter: Reindenter) -> str:

@@ -33,7 +33,9 @@ class Reindenter:
         indent = indent_of(line)
         anchor = min(self._known, key=lambda known: abs(len(known) - len(indent)))
         base, extra = self._known[anchor], round((len(indent) - len(anchor)) * self._scale)
-        return (base + self._character * extra if extra >= 0 else base[:extra]) + line[len(indent) :]
+        return (base + self._character * extra if extra >= 0 else base[:extra]) + line[
+            len(indent) :
+        ]
 
 
 def _character(indents: Iterable[str]) -> str:

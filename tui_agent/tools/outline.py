@@ -41,7 +41,9 @@ class Outline(Tool[OutlineArguments]):
             else:
                 parts, noun, limit = _signatures(target), "symbol", MAX_CHARACTERS
             shown, fitted = await asyncio.to_thread(_within, parts, limit)
-            nothing = f"No definition of {symbol} was found." if symbol else "No symbols were found."
+            nothing = (
+                f"No definition of {symbol} was found." if symbol else "No symbols were found."
+            )
             more = [] if complete and fitted else ["[more are left out; give a narrower path]"]
             return Output("\n".join((shown or [nothing]) + more), counted(len(shown), noun))
 
@@ -99,7 +101,9 @@ def _bodies(paths: Sequence[Path], wanted: str, context: Context) -> Iterator[st
             if f".{each.qualified_name}".endswith(f".{wanted}"):
                 lines = map(clipped, source.split("\n")[: each.last_line])
                 window = window_of(lines, each.first_line, each.last_line)
-                more = [f"[read_file goes on at offset={window.next_line}]"] * bool(window.next_line)
+                more = [f"[read_file goes on at offset={window.next_line}]"] * bool(
+                    window.next_line
+                )
                 heading = f"{context.shown(path)}: {each.qualified_name}"
                 yield "\n".join([heading, *window.lines, *more])
 

@@ -86,7 +86,9 @@ def readable(folder: Path, context: Context, wanted: NameFilter) -> NameFilter:
 def _split(base: Path, pattern: str) -> tuple[Path, str]:
     """Only the folder that a pattern starts with is walked, and it may lie anywhere."""
     *folders, last = PurePath(pattern).parts or ("*",)
-    fixed = next((n for n, part in enumerate(folders) if re.search(r"[*?\[{!]", part)), len(folders))
+    fixed = next(
+        (n for n, part in enumerate(folders) if re.search(r"[*?\[{!]", part)), len(folders)
+    )
     rest = "/".join([*folders[fixed:], last])
     return base / Path(*folders[:fixed]).expanduser(), f"/{rest}" if fixed else rest
 

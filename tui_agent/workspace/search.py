@@ -95,6 +95,7 @@ async def find_lines(
     folder: Path, only: str, pattern: str, context: int, limit: int, wanted: NameFilter
 ) -> Found[Line]:
     """`only` is a file in the folder, or a dot for all of them."""
+    program: tuple[str, ...]
     if shutil.which("rg"):
         program, row = (*_RG, *_RG_LINES), _RG_ROW
     else:
