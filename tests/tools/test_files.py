@@ -59,7 +59,7 @@ async def test_what_was_read_is_remembered_after_a_restart(open_runtime, model, 
     await runtime.close_session(session.id)
     write(repo, {"app.py": "mine = 1\n"})
 
-    resumed = await runtime.open_session(session.id)
+    resumed = await runtime.resume(session.id)
     [result] = await results_of(resumed, model, call("delete_file", path="app.py"))
 
     assert "changed since" in result.text

@@ -100,6 +100,7 @@ async def find_lines(
         program, row = (*_RG, *_RG_LINES), _RG_ROW
     else:
         program, row = (*_GIT_GREP, "-I", "-P", "-n", "--column"), _GIT_ROW
+        pattern = f"(*ANYCRLF){pattern}"  # So that `$` matches before a carriage return.
         if only != ".":
             program = (*program, "--no-exclude-standard")
 

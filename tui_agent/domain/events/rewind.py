@@ -1,7 +1,6 @@
 """Events of checkpoints, and of going back to one."""
 
 from tui_agent.domain.events import AgentEvent, Event
-from tui_agent.domain.messages import Message
 
 
 class CheckpointOpened(Event, frozen=True):
@@ -20,12 +19,6 @@ class CheckpointClosed(Event, frozen=True):
     steps: tuple[tuple[str, str], ...]
     uncovered: tuple[str, ...] = ()
     late: bool = False
-
-
-class HistoryRestored(AgentEvent, frozen=True):
-    """The model's view becomes `history`."""
-
-    history: tuple[Message, ...]
 
 
 class Rewound(AgentEvent, frozen=True):
