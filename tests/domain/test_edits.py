@@ -98,7 +98,9 @@ def test_text_that_the_encoding_lacks_is_refused():
 
 ENDINGS = st.sampled_from(["\n", "\r\n", "\r"])
 SAVED_AS = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp932", "cp1251"])
-NOISE = st.lists(st.sampled_from([*"ab \t\x0c\x85\u2028é“—表ソЖ😀", "\n", "\r\n", "\r"])).map("".join)
+NOISE = st.lists(st.sampled_from([*"ab \t\x0c\x85\u2028é“—表ソЖ😀", "\n", "\r\n", "\r"])).map(
+    "".join
+)
 
 
 @settings(max_examples=250)
