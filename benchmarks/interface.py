@@ -134,6 +134,7 @@ async def time_switch(messages: int) -> dict[str, float]:
     await store(history(messages), "long")
     last = f"Question {messages // 2 - 1}"
     async with running(WIDE) as ui:
+        await ui.submit("Hello")  # The SDK's import belongs to the launch.
         await ui.idle()
         first, times = ui.session, {}
         for name in ("switch to a stored session", "switch back to it"):

@@ -74,22 +74,22 @@ class Activity(Block):
 def _doing(state: SessionState, agent: AgentState, timeline: Timeline, now: float | None) -> Doing:
     if any(item.blocking and item.agent_id == agent.spec.id for item in state.inbox.values()):
         return Doing("?", "Waiting for your answer", urgent=True)
-    if agent.turn_started_at is None:
+    began = (timeline.wait and timeline.wait.since) or agent.turn_started_at
+    if began is None:
         return Doing("◌", _awaited_children(state) if agent.spec.kind == "root" else "")
     glyph = "◐" if now is None else SPINNER[int(now / SPINNER_SECONDS) % len(SPINNER)]
     if retry := timeline.retry:
         left = 0 if now is None else math.ceil(retry.until - now)
         words = f"Trying again in {_duration(left)}" if left > 0 else "Trying again"
         return Doing(glyph, words, one_line(retry.reason, 400), urgent=True)
-    since = timeline.wait and timeline.wait.since
-    seconds = 0 if now is None else int(now - (since or agent.turn_started_at))
+    seconds = 0 if now is None else int(now - began)
     words = _work(state, agent, timeline)
     return Doing(glyph, f"{words} · {_duration(seconds)}" if seconds > 0 else words)
 
 
 def _work(state: SessionState, agent: AgentState, timeline: Timeline) -> str:
     if timeline.wait:
-        return timeline.wait.reason[:1].upper() + timeline.wait.reason[1:]
+        return timeline.wait.reason
     if timeline.draft.calling:
         return f"Preparing {timeline.draft.calling}"
     if timeline.draft.thinking:

@@ -22,6 +22,7 @@ from tui_agent.ui.panes.transcript.search import Search
 from tui_agent.ui.panes.transcript.timeline import Timeline
 from tui_agent.ui.panes.transcript.view import TranscriptView
 from tui_agent.ui.panes.transcript.window import Place, Window
+from tui_agent.ui.rendering.markdown import render_markdown
 from tui_agent.ui.rendering.palette import palette_of
 
 if TYPE_CHECKING:
@@ -45,6 +46,10 @@ class Display(Pane):
 
     def compose(self) -> ComposeResult:
         yield self._view
+
+    def on_mount(self) -> None:
+        """Load the parser and the highlighter now, or they would hold up the first reply."""
+        self.frame.spawn(asyncio.to_thread(render_markdown, "```sh\nls\n```", 80, self.palette))
 
     def on_unmount(self) -> None:
         self._pacer.stop()
@@ -97,6 +102,8 @@ class Display(Pane):
         return Window(Look(80, palette_of(self.frame.app)))
 
     def _show_watched(self) -> None:
+        still_open = self.frame.runtime.open_sessions.values()
+        self._feeds = {each: feed for each, feed in self._feeds.items() if each in still_open}
         if self.session not in self._feeds:
             self._feeds[self.session] = Feed(self.session)
         feed, watched = self._feeds[self.session], self.frame.watched
@@ -126,7 +133,7 @@ class Display(Pane):
         if reading is None or reading.done():
             act_and_paint()
         else:
-            reading.add_done_callback(lambda _: act_and_paint())
+            reading.add_done_callback(lambda task: task.cancelled() or act_and_paint())
 
     def _reveal(self, seq: int) -> None:
         if block := self._timeline.block_for(seq):

@@ -8,6 +8,10 @@ from tui_agent.ui.panes.transcript.search import Search
 from tui_agent.ui.panes.transcript.tool_card import ToolCard
 
 
+def _browsing(pane: "TranscriptPane") -> bool:
+    return not pane._typing
+
+
 class TranscriptPane(Display):
     def entered(self) -> None:
         if self._window.cursor is None:
@@ -45,8 +49,7 @@ class TranscriptPane(Display):
         self._with_all_history(lambda: search.retype(search.query))
 
     def hints(self) -> list[tuple[str, str]]:
-        typing = self._search and self._search.typing
-        return [("↑↓", "earlier, later"), ("enter", "done")] if typing else []
+        return [("↑↓", "earlier, later"), ("enter", "done")] if self._typing else []
 
     def back(self) -> None:
         if self._search:
@@ -82,12 +85,12 @@ class TranscriptPane(Display):
         "Choose whose transcript to see",
         "a",
         footer="agents",
-        when=lambda pane: len(pane.session.state.agents) > 1,
+        when=lambda pane: not pane._typing and len(pane.session.state.agents) > 1,
     )
     def choose_agent(self) -> None:
         self.frame.run("app.watch")
 
-    @action("transcript.find", "Find in the transcript", "/", footer="find")
+    @action("transcript.find", "Find in the transcript", "/", footer="find", when=_browsing)
     def start_finding(self) -> None:
         self.find()
 
@@ -96,7 +99,7 @@ class TranscriptPane(Display):
         "Go to the match before",
         "n",
         footer="earlier",
-        when=lambda pane: pane._search,
+        when=lambda pane: pane._search and not pane._typing,
     )
     def earlier_match(self, direction: int = -1) -> None:
         if self._search:
@@ -108,7 +111,7 @@ class TranscriptPane(Display):
         "Go to the match after",
         "N",
         footer="later",
-        when=lambda pane: pane._search,
+        when=lambda pane: pane._search and not pane._typing,
     )
     def later_match(self) -> None:
         self.earlier_match(1)
@@ -134,7 +137,13 @@ class TranscriptPane(Display):
     def copy_whole(self) -> None:
         self.copy_block(whole=True)
 
-    @action("transcript.earlier_prompt", "Go to your prompt before", "[", footer="prompt")
+    @action(
+        "transcript.earlier_prompt",
+        "Go to your prompt before",
+        "[",
+        footer="prompt",
+        when=_browsing,
+    )
     def earlier_prompt(self) -> None:
         self._window.seek(-1, lambda block: isinstance(block, PromptBlock))
         self._pacer.now()
@@ -160,9 +169,14 @@ class TranscriptPane(Display):
             await view_file(self.frame, self._called_path, card.first_line)
 
     @property
+    def _typing(self) -> bool:
+        return self._search is not None and self._search.typing
+
+    @property
     def _block(self) -> Block | None:
+        """The one that the keys act on."""
         window = self._window
-        return None if window.cursor is None else window.blocks[window.cursor]
+        return None if window.cursor is None or self._typing else window.blocks[window.cursor]
 
     @property
     def _called_agent(self) -> str:

@@ -11,7 +11,7 @@ from tui_agent.domain.events.agent import (
     ToolStarted,
     TurnEnded,
 )
-from tui_agent.domain.events.context import ContextReduced
+from tui_agent.domain.events.context import ContextReduced, ToolsOffered
 from tui_agent.domain.events.rewind import Redone, Rewound
 from tui_agent.domain.events.todos import TodosWritten
 from tui_agent.domain.messages import Text, Thinking
@@ -32,6 +32,14 @@ _ENDINGS: dict[str, tuple[str, Level]] = {
     "suspended": ("Stopped when the program closed", "warning"),
     "limit": ("Stopped at a limit", "warning"),
     "failed": ("The turn failed", "error"),
+}
+_REDUCTIONS = {
+    "offload": "a large result moved to a file",
+    "clear": "old results cleared",
+    "snip": "old messages left out",
+    "summary": "summarised",
+    "thinking": "thinking dropped",
+    "media": "images dropped",
 }
 
 
@@ -66,8 +74,15 @@ def _ending(event: TurnEnded) -> Iterable[Block]:
 
 @blocks_of.register
 def _reduction(event: ContextReduced) -> Iterable[Block]:
-    sizes = f"from about {event.size_before:,} tokens to {event.size_after:,}"
-    yield Aside(event.summary, f"The model's context was cut {sizes}")
+    sizes = f"{event.size_before:,} tokens to {event.size_after:,}"
+    means = ", ".join(_REDUCTIONS.get(layer, layer) for layer in event.layers)
+    yield Aside(event.summary, f"Context reduced from {sizes}: {means}")
+
+
+@blocks_of.register
+def _tools(event: ToolsOffered) -> Iterable[Block]:
+    if event.breaks_cache:
+        yield Aside(", ".join(event.names), "The tools changed, so the cache starts anew")
 
 
 @blocks_of.register

@@ -89,6 +89,9 @@ class TranscriptView(Widget):
     def on_resize(self) -> None:
         self._changed()
 
+    def on_show(self) -> None:
+        self._changed()
+
     def on_mouse_scroll_up(self) -> None:
         self._scroll_by(-WHEEL_LINES)
 
