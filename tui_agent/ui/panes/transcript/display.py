@@ -133,7 +133,7 @@ class Display(Pane):
         if reading is None or reading.done():
             act_and_paint()
         else:
-            reading.add_done_callback(lambda task: task.cancelled() or act_and_paint())
+            reading.add_done_callback(lambda task: None if task.cancelled() else act_and_paint())
 
     def _reveal(self, seq: int) -> None:
         if block := self._timeline.block_for(seq):

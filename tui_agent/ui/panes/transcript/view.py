@@ -1,9 +1,12 @@
 """Painting the window's rows, and following the mouse."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from rich.segment import Segment
+from rich.style import Style
 from textual import events
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -14,6 +17,11 @@ from tui_agent.ui.rendering.palette import Palette
 
 MARGINS = 2  # The cursor's bar on the left, and the scroll position on the right.
 WHEEL_LINES = 3
+
+
+@lru_cache(256)
+def _strip(line: tuple[Segment, ...], width: int, base: Style) -> Strip:
+    return to_strip(list(line), width, base)
 
 
 class TranscriptView(Widget):
@@ -57,9 +65,17 @@ class TranscriptView(Widget):
         if stale:
             self.refresh(self.size.region._replace(y=stale[0], height=stale[-1] - stale[0] + 1))
 
-    def render_line(self, y: int) -> Strip:
-        line = self._lines[y] if y < len(self._lines) else []
-        return to_strip(line, self.size.width, self.visual_style.rich_style)
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual's own cache goes by row, and so keeps nothing when the text moves up."""
+        width, base = self.size.width, self.visual_style.rich_style
+        filters, (_, background) = self.get_line_filters(), self.background_colors
+        strips = []
+        for y in crop.line_range:
+            strip = _strip(tuple(self._lines[y]) if y < len(self._lines) else (), width, base)
+            for line_filter in filters:
+                strip = strip.apply_filter(line_filter, background)
+            strips.append(strip.crop(crop.x, crop.right))
+        return strips
 
     def _decorated(self, row: Row, thumb: bool) -> Line:
         window, line = self.window, row.line
