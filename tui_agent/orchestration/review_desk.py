@@ -114,7 +114,8 @@ class ReviewDesk:
             raise Refusal("Every change is dropped. Keep some, or reject or dismiss the report.")
         if task.status == "reported" or tree != task.approved_tree or command.remark:
             task = await self._send(ReviewTask(task.id, "approve", feedback, tree))
-        return await self._send(MergeTask(task.id)) if command.decision == "merge" else task
+        merge = MergeTask(task.id, unverified=command.unverified)
+        return await self._send(merge) if command.decision == "merge" else task
 
     async def forecast(self, _: ForecastConflicts) -> dict[str, tuple[str, ...]]:
         plan = self._journal.state.plan
@@ -142,7 +143,9 @@ class ReviewDesk:
         if await self.conflicts(ReadConflicts(command.draft)) != command.conflicts:
             raise Refusal("Your files changed while you resolved this, so nothing was merged.")
         await self.decide(DecideDraft(command.draft, "approve"))
-        return await self._send(MergeTask(command.draft.task_id, command.resolutions))
+        return await self._send(
+            MergeTask(command.draft.task_id, command.resolutions, command.unverified)
+        )
 
     def _fold(self, record: Record) -> None:
         if isinstance(record.event, DraftSaved):

@@ -60,6 +60,7 @@ class DecideDraft(Command[Task], frozen=True):
     draft: Draft
     decision: Literal["approve", "reject", "merge"]
     remark: str = ""
+    unverified: bool = False
 
 
 class ForecastConflicts(Command[dict[str, tuple[str, ...]]], frozen=True):
@@ -76,3 +77,4 @@ class MergeResolved(Command[Task], frozen=True):
     draft: Draft
     conflicts: tuple[Conflict, ...]
     resolutions: tuple[Resolution, ...]
+    unverified: bool = False

@@ -16,10 +16,11 @@ from tui_agent.domain.events import Record
 from tui_agent.domain.events.plan import PlanRevised, TaskChanged
 from tui_agent.domain.events.session import InboxItemClosed, InboxItemOpened
 from tui_agent.domain.signals import Signal
-from tui_agent.domain.tasks import IN_REVIEW, Task
+from tui_agent.domain.tasks import CLOSED, IN_REVIEW, Task
 from tui_agent.ui.pane import Pane
 from tui_agent.ui.panes.review.boxes import Boxes
 from tui_agent.ui.panes.review.brief import Brief
+from tui_agent.ui.panes.review.comparison import Comparison
 from tui_agent.ui.panes.review.entry import Entry
 from tui_agent.ui.panes.review.file_sheet import FileSheet
 from tui_agent.ui.panes.review.reading import Case, Reading
@@ -95,7 +96,12 @@ class Bench(Pane):
         doing = "merging" if self.case.merging else "testing" if trial and not trial.check else ""
         items = self.session.state.inbox.values()
         asks = any(item.blocking and item.agent_id == task.agent_id for item in items)
-        return Brief(task, draft, doing, asks, check, self.forecast.get(task.id, ()))
+        plan = self.session.state.require_plan()
+        rivals = [
+            t.id for t in plan.rivals(task) if t.status not in CLOSED and plan.open_contest(t)
+        ]
+        conflicts = self.forecast.get(task.id, ())
+        return Brief(task, draft, doing, asks, check, conflicts, tuple(rivals))
 
     @property
     def is_empty(self) -> bool:
@@ -197,7 +203,11 @@ class Bench(Pane):
             if task and merged:
                 patch = await self.send(CompareTrees(task.base, task.approved_tree))
                 reading = Reading(patch, "merged")
-            self.case, self.reading, self.cover = case, reading, None
+            self.case, self.reading = case, reading
+            self.cover = self.cover if isinstance(self.cover, Comparison) else None
+        if isinstance(self.cover, Comparison):
+            self.cover.chosen = self._wanted
+            self.cover = self.cover if self.cover.includes(task) else None
 
     @property
     def _in_front(self) -> bool:

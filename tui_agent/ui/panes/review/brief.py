@@ -14,7 +14,9 @@ from tui_agent.ui.rendering.lines import Line, render_text, shorten, span, wrap
 from tui_agent.ui.rendering.markdown import render_markdown
 from tui_agent.ui.rendering.palette import Palette
 
-_LONGEST_FACT = 2000
+Fact = tuple[str, str, str]  # A label, the name of its style, and the text.
+
+_LONGEST_FACT = 8000
 _EXIT_STATUS = re.compile(r"\[exit -?\d+\]\s*\Z")
 
 
@@ -28,6 +30,7 @@ class Brief:
     asks: bool = False  # What it is doing waits for a permission.
     trial: Check | None = None
     conflicts: tuple[str, ...] = ()
+    rivals: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
@@ -42,7 +45,7 @@ class Brief:
 
     def short(self, lines_each: int) -> list[Drawing]:
         facts = self._facts()
-        return [partial(_fact, *fact, lines_each) for fact in facts[lines_each == 1 :]]
+        return [partial(draw_fact, fact, lines_each) for fact in facts[lines_each == 1 :]]
 
     def full(self) -> Page:
         task, report = self.task, self.task.report
@@ -55,11 +58,12 @@ class Brief:
         ]
         checks = {"Test of the selection": self.trial, "Verify": report.check}
         plain = [
-            (f"{name} {'✓ passed' if c.passed else '✗ failed'}", f"$ {c.command}\n{c.output}")
-            for name, c in checks.items()
-            if c
+            (_outcome(name, check)[0], f"$ {check.command}\n{check.output}")
+            for name, check in checks.items()
+            if check
         ]
-        plain += [("Merged result ✗ failed", self.failure)]
+        plain += [("Problems", "\n".join(report.problems))]
+        plain += [("Merged result ✗", self.failure)]
         plain += [("Conflicts with your files", "\n".join(self.conflicts))]
         plain += [(f"Feedback {n}", text) for n, text in enumerate(task.feedback, 1)]
         plain += [(f"Your comment on {c.path}:{abs(c.line)}", c.text) for c in self.draft.comments]
@@ -67,8 +71,7 @@ class Brief:
         parts += [partial(_section, *each, False) for each in plain if each[1]]
         return Page(f"{task.id} ─ {task.title}", parts)
 
-    def _facts(self) -> list[tuple[str, str, str]]:
-        """A label, the name of its style, and the text."""
+    def _facts(self) -> list[Fact]:
         task, report = self.task, self.task.report
         assert report
         finished = report.status == "done"
@@ -84,8 +87,11 @@ class Brief:
             facts.append((f"{self.doing}…", "warning", task.verify))
         elif self.trial:
             facts.append(_outcome("selection", self.trial))
-        if report.check:
-            facts.append(_outcome("verify", report.check))
+        facts += findings(task)
+        if self.rivals:
+            facts.append(
+                ("Candidate:", "accent", f"approving it dismisses {', '.join(self.rivals)}")
+            )
         if self.failure:
             facts.append(_outcome("merged result", Check(task.verify, False, self.failure)))
         if self.conflicts and task.status in IN_REVIEW:
@@ -98,14 +104,25 @@ class Brief:
         return [*facts, ("You:", "accent", ", ".join(marks))] if marks else facts
 
 
-def _outcome(name: str, check: Check) -> tuple[str, str, str]:
+def findings(task: Task) -> list[Fact]:
+    """What the runtime itself found when the task reported."""
+    if task.report is None:
+        return []
+    checked = [_outcome("verify", task.report.check)] if task.report.check else []
+    return [*checked, *(("⚠", "warning", problem) for problem in task.report.problems)]
+
+
+def _outcome(name: str, check: Check) -> Fact:
+    if not check.ran:
+        return f"{name} not run:", "warning", check.output
     output = _EXIT_STATUS.sub("", check.output).strip()
     last_line = output.rpartition("\n")[2].strip("= ") or check.command
     mark, style = ("✓", "success") if check.passed else ("✗", "error")
     return f"{name} {mark}", style, last_line
 
 
-def _fact(label: str, style: str, text: str, most: int, width: int, palette: Palette) -> list[Line]:
+def draw_fact(fact: Fact, most: int, width: int, palette: Palette) -> list[Line]:
+    label, style, text = fact
     line = [span(label, getattr(palette, style)), span(f" {one_line(text, _LONGEST_FACT)}")]
     if most == 1:
         return [shorten(line, width)]

@@ -26,6 +26,10 @@ def is_resolving(pane: Bench) -> bool:
     return pane.undecided and isinstance(pane.cover, ConflictSheet)
 
 
+def fails_merged(pane: Bench) -> bool:
+    return pane.undecided and bool(pane.brief and pane.brief.failure)
+
+
 def _can_edit(pane: Bench) -> bool:
     return is_resolving(pane) or (has_diff(pane) and not (pane.case and pane.case.merging))
 
@@ -90,6 +94,10 @@ class Deciding(Marking):
     def merge(self) -> None:
         self._start_merge(unverified=False)
 
+    @action("review.merge_anyway", "Merge although verify fails", "M", when=fails_merged)
+    def merge_anyway(self) -> None:
+        self._start_merge(unverified=True)
+
     @action("review.undo", "Undo this merge, or else the last one", "u")
     async def undo(self) -> None:
         session, on_screen = self.session, self.opened.id if self.opened else ""
@@ -128,6 +136,8 @@ class Deciding(Marking):
         task_id, key = trial.draft.task_id, self.frame.keymap.label("review.report")
         if trial.check.passed:
             self.frame.say(f"The selection of {task_id} passes.")
+        elif not trial.check.ran:
+            self.frame.say(f"The test of {task_id} was not permitted.", "warning")
         else:
             self.frame.say(f"The selection of {task_id} fails. {key} shows the output.", "error")
 
@@ -135,13 +145,13 @@ class Deciding(Marking):
         """It may take as long as the task's tests do, so the user can read on meanwhile."""
         case, sheet = self.case, self.cover
         assert case
-        command: Command[Task] = DecideDraft(case.draft, "merge")
+        command: Command[Task] = DecideDraft(case.draft, "merge", unverified=unverified)
         if isinstance(sheet, ConflictSheet):
             if left := len(sheet.unresolved):
                 sheet.go_to_unresolved()
                 self.draw()
                 raise Refusal(f"Resolve {counted(left, 'more conflict')} first.")
-            command = MergeResolved(case.draft, sheet.conflicts, sheet.resolutions())
+            command = MergeResolved(case.draft, sheet.conflicts, sheet.resolutions(), unverified)
         case.merging = True
         self.frame.spawn(self._merge(self.session, case, command))
         self.draw()

@@ -46,10 +46,14 @@ class QueueList(Sheet):
         report = task.report
         if task.status in ("merged", "conflict") or report is None:
             return [Segment(f" {task.status}", palette.muted)]
-        failed = report.status != "done" or (report.check and not report.check.passed)
+        check = report.check
+        failed = (
+            report.status != "done" or report.problems or (check and check.ran and not check.passed)
+        )
         words = [
             (" approved", task.status == "approved", palette.muted),
             (" ✗ failing", failed, palette.error),
+            (" unverified", check and not check.ran, palette.warning),
             (" ⚠ conflicts", task.id in self.conflicts, palette.warning),
         ]
         added = sum(change.added for change in report.changes)

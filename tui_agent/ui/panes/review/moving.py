@@ -5,8 +5,10 @@ from functools import partial
 
 from tui_agent.domain.commands.review import CompareTrees, PreviewDraft
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.tasks import Task
 from tui_agent.ui.actions import action
 from tui_agent.ui.panes.review.bench import Bench
+from tui_agent.ui.panes.review.comparison import Comparison
 from tui_agent.ui.panes.review.reading import Reading, Scope
 from tui_agent.ui.panes.review.sheet import Page, Sheet
 from tui_agent.ui.panes.review.sheet_view import SheetView
@@ -24,6 +26,14 @@ def has_report(pane: Bench) -> bool:
 
 def is_undecided(pane: Bench) -> bool:
     return pane.undecided
+
+
+def _is_candidate(pane: Bench) -> bool:
+    return bool(pane.opened and pane.opened.contest)
+
+
+def _has_stops(pane: Bench) -> bool:
+    return not pane.is_empty and bool(pane.boxes.main.sheet.stops)
 
 
 def _has_files(pane: Bench) -> bool:
@@ -66,11 +76,11 @@ class Moving(Bench):
             picked.view.sheet.cursor = picked.row
         self.draw()
 
-    @action("review.next_hunk", "Go to the next hunk", "l", "right", when=_has_files)
+    @action("review.next_hunk", "Go to the next hunk", "l", "right", when=_has_stops)
     def next_hunk(self) -> None:
         self._step_hunk(1)
 
-    @action("review.previous_hunk", "Go to the previous hunk", "h", "left", when=_has_files)
+    @action("review.previous_hunk", "Go to the previous hunk", "h", "left", when=_has_stops)
     def previous_hunk(self) -> None:
         self._step_hunk(-1)
 
@@ -141,6 +151,25 @@ class Moving(Bench):
     @action("review.preview", "Show only what would land", "p", when=is_undecided)
     def toggle_preview(self) -> None:
         self.turns.take(self._toggle_scope("preview"))
+
+    @action("review.compare", "Compare the candidates side by side", "C", when=_is_candidate)
+    def toggle_comparison(self) -> None:
+        async def compare(opened: Task) -> None:
+            plan = self.session.state.require_plan()
+            contest = next(each for each in plan.contests if each.id == opened.contest)
+            entries = [
+                (task, await self.send(CompareTrees(task.base, task.report.tree)))
+                for task in plan.tasks
+                if task.id in contest.task_ids and task.report
+            ]
+            self.cover = comparison = Comparison(contest, entries)
+            comparison.chosen = opened.id
+
+        if isinstance(self.cover, Comparison):
+            self.cover = None
+            self.draw()
+        elif self.opened:
+            self.turns.take(compare(self.opened))
 
     async def _toggle_scope(self, scope: Scope) -> None:
         case, task, before = self.case, self.opened, self.reading

@@ -1,7 +1,7 @@
 """The Review pane, and the keys that it offers at each moment."""
 
 from tui_agent.ui.panes.review.conflict_sheet import ConflictSheet
-from tui_agent.ui.panes.review.deciding import Deciding
+from tui_agent.ui.panes.review.deciding import Deciding, fails_merged
 
 
 class ReviewPane(Deciding):
@@ -16,11 +16,12 @@ class ReviewPane(Deciding):
         task, sheet, waiting = self.opened, self.file_sheet, self.count - self.undecided
         onward = ("next", "next" if waiting else "")
         moves = [("next_hunk", "hunk"), ("next_file", "file"), ("split", "split")] * bool(sheet)
+        anyway = ("merge_anyway", "merge anyway" if fails_merged(self) else "")
         if self.boxes.main.wanted:
             return [("next", "next match"), ("previous", "previous")]
         if isinstance(self.cover, ConflictSheet):
             sides = [("take_mine", "yours"), ("take_task", "the task's"), ("take_both", "both")]
-            return [*sides, ("edit", "edit"), ("merge", "merge"), ("reject", "reject")]
+            return [anyway, *sides, ("edit", "edit"), ("merge", "merge"), ("reject", "reject")]
         if task is None:
             return [*moves, ("edit", "edit" if sheet else ""), onward]
         if not self.undecided:
@@ -36,4 +37,5 @@ class ReviewPane(Deciding):
         verdicts = [("approve", "approve"), ("reject", "reject"), merge, onward]
         decisions = [*verdicts, test] if self.boxes.narrow else [test, *verdicts]
         since = ("since", "since last" if task.earlier_reports else "")
-        return [*marks, *decisions, since, ("report", "report"), *moves]
+        compare = ("compare", "compare" if task.contest else "")
+        return [anyway, compare, *marks, *decisions, since, ("report", "report"), *moves]
