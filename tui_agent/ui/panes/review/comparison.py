@@ -52,7 +52,9 @@ class Comparison(Sheet):
 
     def draw(self, row: int, width: int, palette: Palette) -> list[Line]:
         each = max((width + 1) // len(self._tasks) - 1, 4)
-        cells = [cell(each, palette) if cell else [[]] for cell in self._rows[row]]
+        cells: list[list[Line]] = [
+            cell(each, palette) if cell else [[]] for cell in self._rows[row]
+        ]
         rule = Segment("│", palette.faint)
         return [
             [segment for part in parts for segment in (rule, *fill(part or [], each))][1:]
