@@ -17,13 +17,15 @@ from tui_agent.ui.panes.review.sheet_view import SheetView
 from tui_agent.ui.screens.dialog import Dialog
 from tui_agent.ui.screens.picker import Row
 from tui_agent.ui.screens.viewer_sheets import Listing
-from tui_agent.workspace.git import git
+from tui_agent.workspace.search import list_files
+
+MOST_FILES = 200_000
 
 
 async def find_file(frame: Frame) -> str | None:
-    every_file = ("grep", "--no-index", "--exclude-standard", "-z", "-L", "-E", "-e", "$^x")
-    names = (await git(_folder(frame), *every_file, accept=(0, 1))).fields
-    return await frame.pick("Files", [Row(name, name) for name in names])
+    found = await list_files(_folder(frame), MOST_FILES)
+    title = "Files" if found.complete else f"The first {MOST_FILES:,} files"
+    return await frame.pick(title, [Row(name, name) for name in found.items])
 
 
 async def view_file(frame: Frame, name: str, line: int = 1) -> None:

@@ -10,9 +10,9 @@ from tui_agent.ui.panes.review.code import Source, visible
 from tui_agent.ui.panes.review.sheet import Sheet
 from tui_agent.ui.rendering.lines import Line, hang, shorten, span, wrap
 from tui_agent.ui.rendering.palette import Palette
+from tui_agent.workspace.encodings import text_of
+from tui_agent.workspace.reading import MAX_WHOLE_BYTES, Version
 from tui_agent.workspace.symbols import Symbol, symbols
-
-LARGEST_FILE = 10_000_000
 
 
 class Outline(Sheet):
@@ -63,16 +63,17 @@ class Listing(Sheet):
 
 
 def _read(path: Path) -> bytes:
+    """As UTF-8, however it was saved."""
     try:
-        if not path.is_file():
-            raise Refusal(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-        if path.stat().st_size > LARGEST_FILE:
-            raise Refusal(f"{path.name} is too large to view: the limit is 10 MB.")
-        content = path.read_bytes()
+        version = Version.read(path)
     except OSError as error:
         raise Refusal(f"{path} cannot be read: {error.strerror}.") from None
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        content = content.decode("utf-16", "replace").encode()
-    if b"\0" in content[:8000]:
+    if version is None:
+        raise Refusal(f"{path} does not exist.")
+    if version.content is None:
+        raise Refusal(
+            f"{path.name} is too large to view: the limit is {MAX_WHOLE_BYTES // 10**6} MB."
+        )
+    if (text := text_of(version.content)) is None:
         raise Refusal(f"{path.name} is not a text file.")
-    return content.removeprefix(b"\xef\xbb\xbf")
+    return text.encode(errors="replace")
