@@ -1,6 +1,7 @@
 """Starting the full-screen interface."""
 
 import argparse
+import gc
 import logging
 import sys
 from logging.handlers import RotatingFileHandler
@@ -22,6 +23,8 @@ def run_interactive(options: Options, arguments: argparse.Namespace) -> int:
 def run_interface(launch: Launch) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ConfigError("There is no terminal here. For a script or a pipe, use --print.")
+    # Drawing allocates so much that Python's own thresholds would stall the keys every few seconds.
+    gc.set_threshold(20_000, 20, 50)
     from tui_agent.ui.app import AgentApp
 
     _log_to_file()

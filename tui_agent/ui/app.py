@@ -13,6 +13,7 @@ from textual.app import App
 from tui_agent.config.paths import Project
 from tui_agent.config.sections.interface import InterfaceSettings
 from tui_agent.config.settings import Settings
+from tui_agent.domain.text import printable
 from tui_agent.ui.desk import Desk
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.keymap import restore_alt_digits
@@ -104,8 +105,12 @@ class AgentApp(App[str], inherit_bindings=False):
             self.opening = None
             await opening
         frame.attention.key_pressed()
+        if isinstance(event, events.Paste):
+            event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))
         if self.screen is not desk:
             frame.dispatcher.forget()
+            await super().on_event(event)
+        elif isinstance(event, events.Paste) and desk.typing_in_pane:
             await super().on_event(event)
         elif isinstance(event, events.Paste):
             frame.focus("prompt")

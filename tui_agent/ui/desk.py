@@ -6,6 +6,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
+from textual.widgets import Input, TextArea
 
 from tui_agent.ui.actions import PANES, load_panes_and_commands
 from tui_agent.ui.pane import Pane
@@ -43,6 +44,11 @@ class Desk(Screen[None], inherit_bindings=False):
     @property
     def narrow(self) -> bool:
         return self.app.size.width < NARROW_BELOW
+
+    @property
+    def typing_in_pane(self) -> bool:
+        """A pane may hold a text field of its own, such as a comment on a line."""
+        return self.place != "prompt" and isinstance(self.focused, Input | TextArea)
 
     def compose(self) -> ComposeResult:
         self._arrange()

@@ -9,7 +9,6 @@ import time
 from typing import TYPE_CHECKING
 
 from textual import events
-from textual.widgets import Input, TextArea
 
 from tui_agent.domain.errors import Refusal
 from tui_agent.ui.actions import PANES, Action, in_scopes
@@ -43,8 +42,8 @@ class Dispatcher:
         target = self._target(action)
         return target is not None and (action.when is None or bool(action.when(target)))
 
-    def offered(self, *scopes: str, even_if_idle: bool = False) -> list[Action]:
-        return [each for each in in_scopes(scopes) if even_if_idle or self.available(each)]
+    def offered(self, *scopes: str) -> list[Action]:
+        return [each for each in in_scopes(scopes) if self.available(each)]
 
     def press(self, event: events.Key) -> bool:
         """False leaves the key to Textual."""
@@ -59,7 +58,7 @@ class Dispatcher:
             if typed:
                 desk.prompt.type(typed)
                 return True
-        elif isinstance(desk.focused, Input | TextArea):
+        elif desk.typing_in_pane:
             scopes = () if typed else ("app",)
         else:
             with frame.reporting():

@@ -10,13 +10,13 @@ from tui_agent.ui.frame import Frame
 _NEXT_MODE: dict[Mode, Mode] = {"default": "accept-edits", "accept-edits": "plan"}
 
 
-@action("app.next_mode", "Go to the next permission mode", "shift+tab")
+@action("app.next_mode", "Go to the next permission mode", "shift+tab", slash="mode.next")
 async def next_mode(frame: Frame) -> None:
     async with frame.in_order:
         await frame.session.send(SetMode(_NEXT_MODE.get(frame.session.state.mode, "default")))
 
 
-@action("app.cancel", "Interrupt the agent, or clear the prompt; twice quits", "ctrl+c")
+@action("app.cancel", "Interrupt, or clear the prompt; twice quits", "ctrl+c", slash="app.cancel")
 async def cancel(frame: Frame) -> None:
     if frame.dispatcher.repeated:
         frame.app.exit()
@@ -42,7 +42,7 @@ def suspend(frame: Frame) -> None:
     frame.app.action_suspend_process()
 
 
-@action("app.repaint", "Draw the screen afresh", "ctrl+l")
+@action("app.repaint", "Draw the screen afresh", "ctrl+l", slash="app.repaint")
 def repaint(frame: Frame) -> None:
     frame.desk.refresh(layout=True)
 

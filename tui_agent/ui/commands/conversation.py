@@ -35,7 +35,7 @@ def watch_root(frame: Frame) -> None:
     frame.focus("prompt")
 
 
-@action("app.copy", "Copy the last reply, or save what was copied to a file", takes="[file]")
+@action("app.copy", "Copy the last reply, or save it to a file", takes="[file]")
 def copy(frame: Frame, where: str) -> None:
     if where not in ("", "file"):
         raise Refusal("Write /copy, or /copy file.")

@@ -1,24 +1,33 @@
 """The list of keys and the palette, both made from the named actions."""
 
 from tui_agent.domain.commands.slash import ListSlashCommands
-from tui_agent.ui.actions import PANES, SCOPES, Action, action
+from tui_agent.ui.actions import ACTIONS, PANES, SCOPES, Action, action, in_scopes
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.keymap import key_label
 from tui_agent.ui.screens.picker import Row
 from tui_agent.ui.slash import run_slash
 
+_WIDEST_KEYS = 17
+
 
 @action("app.help", "List the keys and commands that work here", "f1")
 async def show_help(frame: Frame) -> None:
-    place = frame.desk.place
-    scopes = ("prompt", "app", "edit") if place == "prompt" else frame.dispatcher.scopes
-    rows: list[Row[Action]] = []
-    for scope in scopes:
-        for each in frame.dispatcher.offered(scope, even_if_idle=scope == "prompt"):
-            keys = frame.keymap.keys(each.name)
-            usable = [key for key in keys if place != "prompt" or len(key) > 1]
-            label = "  ".join(map(key_label, usable[:2])) or f"/{each.command}"
-            rows.append(Row(each, label, each.summary, SCOPES[scope]))
+    place, offered = frame.desk.place, frame.dispatcher.offered
+    going = [ACTIONS[f"app.{name}"] for name in PANES]
+    anywhere = [each for each in offered("app") if each not in going]
+    keyless = [each for each in anywhere if not frame.keymap.keys(each.name)]
+    if place == "prompt":
+        near = {"Panes": going, "Prompt": in_scopes(["prompt"])}
+    else:
+        near = {SCOPES[place]: offered(place), SCOPES["pane"]: offered("pane"), "Panes": going}
+    groups = near | {"Anywhere": anywhere, "Editing": in_scopes(["edit"] * (place == "prompt"))}
+    rows = [
+        Row(each, _keys(frame, each), each.summary, group)
+        for group, actions in groups.items()
+        for each in actions
+        if _keys(frame, each)
+    ]
+    rows += [Row(each, f"/{each.command}", each.summary, "Commands") for each in keyless]
     if chosen := await frame.pick("Keys", rows):
         frame.dispatcher.run(chosen)
 
@@ -28,7 +37,7 @@ async def show_palette(frame: Frame) -> None:
     place = frame.desk.place
     nearest_first = dict.fromkeys([*([place] if place in PANES else []), "app", *PANES])
     rows = [
-        Row(f"/{each.command}", _title(each), frame.keymap.label(each.name) or f"/{each.command}")
+        Row(f"/{each.command}", _title(each), _ways(frame, each))
         for each in frame.dispatcher.offered(*nearest_first, "prompt")
         if each.name != "app.palette" and (each.scope != "prompt" or each.slash)
     ]
@@ -43,6 +52,18 @@ async def show_palette(frame: Frame) -> None:
             frame.draft(chosen)
         else:
             await run_slash(frame, chosen)
+
+
+def _keys(frame: Frame, each: Action) -> str:
+    """In the prompt, a key that types a character is no way to run anything."""
+    typing = frame.desk.place == "prompt" and each.scope not in PANES
+    labels = [key_label(key) for key in frame.keymap.keys(each.name) if len(key) > 1 or not typing]
+    return both if len(both := ", ".join(labels[:2])) <= _WIDEST_KEYS else labels[0]
+
+
+def _ways(frame: Frame, each: Action) -> str:
+    command = "" if "." in each.command else f"/{each.command}"
+    return f"{command} {_keys(frame, each).split(', ')[0]}".strip()
 
 
 def _title(each: Action) -> str:

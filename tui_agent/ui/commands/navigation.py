@@ -13,7 +13,7 @@ def _go(name: str, frame: Frame) -> None:
 
 
 for _number, _name in enumerate(PANES, 1):
-    _where = "the prompt, and from there to Transcript" if _name == "transcript" else _name.title()
+    _where = "the prompt, then to Transcript" if _name == "transcript" else _name.title()
     _keys = (f"f{_number + 1}", f"alt+{_number}", str(_number))
     # A skill or a command file may well be called `review` or `plan`.
     action(f"app.{_name}", f"Go to {_where}", *_keys, slash=f"go.{_name}")(partial(_go, _name))

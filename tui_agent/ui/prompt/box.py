@@ -61,8 +61,7 @@ class PromptBox(Horizontal):
         self.completions.follow(self.editor.before_cursor)
 
     def paste(self, text: str) -> None:
-        clean = printable(text.replace("\r\n", "\n").replace("\r", "\n"))
-        self.editor.type(self.editor.pastes.fold(clean))
+        self.editor.type(self.editor.pastes.fold(text))
         self.completions.close()
 
     def set(self, text: str) -> None:

@@ -18,7 +18,7 @@ from tui_agent.ui.screens.dialog import Dialog
 T = TypeVar("T")
 
 _MOST_ROWS = 200
-_WIDEST_COLUMN = 58
+_WIDEST_COLUMN = 52
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ class KeyRow(Widget):
         offered = frame.dispatcher.offered(frame.desk.place)
         hints = pane.hints() + [(label(each.name), each.footer) for each in offered if each.footer]
         hints.append((label("pane.back"), "back"))
+        if frame.desk.typing_in_pane:
+            return hint_line(hints)
         more = (label("pane.keys"), "keys")
         while hints and hint_line([*hints, more]).cell_length > self.size.width:
             hints.pop()

@@ -1,0 +1,42 @@
+"""Play the demo by keys, and save the README's pictures: python -m docs.generate.screenshot"""
+
+import asyncio
+import re
+from pathlib import Path
+
+from tests.support.plans import reaches
+from tests.support.ui import running
+from tui_agent.cli.demo.stage import stage
+from tui_agent.cli.demo.story import STORY
+
+DOCS = Path(__file__).parents[1]
+SIZE = (140, 36)
+
+
+def save(ui, name):
+    """Without the web font, which a README may not load and which would name another host."""
+    svg = re.sub(r"\s*@font-face \{.*?\}", "", ui.app.export_screenshot(), flags=re.DOTALL)
+    svg = svg.replace("Fira Code,", "Menlo, Consolas, 'DejaVu Sans Mono',")
+    (DOCS / name).write_text(svg, encoding="utf-8")
+
+
+async def play(options):
+    banner = "demo · scripted model"
+    async with running(SIZE, prompt=STORY.goal, banner=banner, **vars(options)) as ui:
+        await ui.sees("allow once")
+        await ui.press("y")
+        for task in ui.session.state.plan.tasks:
+            await reaches(ui.session, task.id, "reported")
+        await ui.idle()
+        await ui.sees("Review (3)")
+        save(ui, "screenshot.svg")
+
+        await ui.press("f4")
+        await ui.sees("hunk 1 of")
+        await ui.idle()
+        save(ui, "screenshot-review.svg")
+
+
+if __name__ == "__main__":
+    with stage(pace=0) as staged:
+        asyncio.run(play(staged))
