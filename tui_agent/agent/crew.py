@@ -29,6 +29,7 @@ class Crew:
     def __init__(self, journal: Journal, requester: Requester, gate: Gate, work: Work) -> None:
         self.hooks: list[TurnHooks] = []
         self.system_prompt = SystemPrompt()
+        self.context = requester.context
         self._journal = journal
         self._work = work
         self._loop = Loop(journal, requester, gate, self.hooks)

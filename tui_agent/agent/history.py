@@ -1,10 +1,13 @@
 """Making any stored history one that a provider accepts."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.events.agent import ToolFinished
-from tui_agent.domain.messages import AssistantMessage, Message, ToolResult
+from tui_agent.domain.messages import AssistantMessage, Message, ToolCall, ToolResult
 
 _NEVER_RAN = "Not run: the turn ended before this call began."
 _CUT_SHORT = "Interrupted while it ran. It may have done part of its work."
@@ -27,17 +30,47 @@ def settle_open_calls(agent: AgentState, *, crashed: bool = False) -> Iterator[T
 
 
 def repaired(history: Sequence[Message]) -> list[Message]:
-    """Each call is followed at once by one result. Stray results and empty replies are dropped."""
+    """Each call has an id of its own and is followed at once by one result.
+
+    Stray results and empty messages are dropped. A valid history comes back unchanged.
+    """
     messages: list[Message] = []
     results: dict[str, ToolResult] = {}
+    ids: list[str] = []
     for message in reversed(history):
         if isinstance(message, ToolResult):
             results[message.call_id] = message
         elif not isinstance(message, AssistantMessage):
-            messages.append(message)
+            messages += [message] if message.media or message.text.strip() else []
         elif (calls := message.calls) or message.text.strip():
             for call in reversed(calls):
                 messages.append(results.get(call.id) or ToolResult(call.id, _UNKNOWN, "unknown"))
+                ids.append(call.id)
             messages.append(message)
             results = {}
-    return messages[::-1]
+    messages.reverse()
+    return messages if len(set(ids)) == len(ids) else _with_distinct_ids(messages)
+
+
+def _with_distinct_ids(messages: Sequence[Message]) -> list[Message]:
+    """Some servers number each reply's calls from zero, and others refuse an id seen before."""
+    taken: set[str] = set()
+    unanswered: deque[str] = deque()
+
+    def renamed(call: ToolCall) -> ToolCall:
+        call_id = call.id
+        while call_id in taken:
+            call_id += f"_{len(taken)}"
+        taken.add(call_id)
+        unanswered.append(call_id)
+        return replace(call, id=call_id)
+
+    def mended(message: Message) -> Message:
+        if isinstance(message, AssistantMessage):
+            parts = (renamed(p) if isinstance(p, ToolCall) else p for p in message.parts)
+            return replace(message, parts=tuple(parts))
+        if isinstance(message, ToolResult):
+            return replace(message, call_id=unanswered.popleft())
+        return message
+
+    return list(map(mended, messages))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tui_agent.agent.history import settle_open_calls
 from tui_agent.agent.hooks import TurnHooks, TurnStopped
-from tui_agent.agent.requester import Requester
+from tui_agent.agent.requester import Recovery, Requester
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.agents import Outcome
 from tui_agent.domain.errors import Refusal
@@ -51,7 +51,7 @@ class Loop:
     async def _rounds(self, agent: AgentState) -> None:
         for hook in self._hooks:
             await hook.before_turn(agent)
-        first = True
+        first, recovery = True, Recovery()
         while True:
             for hook in self._hooks:
                 await hook.before_request(agent)
@@ -59,7 +59,7 @@ class Loop:
                 await self._take_input(agent, starting=first)
             first = False
             tools = [tool.spec for tool in self._gate.toolbox.offered_to(agent.spec)]
-            await self._requester.ask(agent, tools)
+            await self._requester.ask(agent, tools, recovery)
             if agent.open_calls:
                 if await self._gate.run_calls(agent.spec, list(agent.open_calls.values())):
                     return

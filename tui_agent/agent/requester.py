@@ -1,62 +1,166 @@
-"""Getting the next reply from an agent's model, and recording it."""
+"""Getting the next reply from an agent's model, changing the request if it is refused."""
 
 import asyncio
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from tui_agent.agent.caller import Answered, Caller
+from tui_agent.agent.context.keeper import ContextKeeper
 from tui_agent.agent.history import repaired
+from tui_agent.agent.hooks import TurnStopped
+from tui_agent.config.resources import prompt
 from tui_agent.domain.agent_state import AgentState
-from tui_agent.domain.events.agent import ReplyReceived
-from tui_agent.domain.messages import AssistantMessage, Text, ToolSpec
+from tui_agent.domain.agents import Input
+from tui_agent.domain.events.agent import InputQueued, ReplyReceived
+from tui_agent.domain.events.context import UsageCharged
+from tui_agent.domain.messages import AssistantMessage, Part, Text, ToolCall, ToolSpec, UserMessage
 from tui_agent.domain.signals import Delta, Retrying
 from tui_agent.providers.contract import DeltaKind, ProviderError, Reply, Request
 from tui_agent.providers.models import Models
 from tui_agent.store.journal import Journal
 
-RETRY_SECONDS = (0.1, 0.5, 2.0)
+MAX_CONTINUATIONS = 3
+MAX_REPAIRS = 4
+
+
+@dataclass
+class Recovery:
+    """What a turn has had to do so far. The next turn starts afresh."""
+
+    fallback: str = ""
+    raised_limit: bool = False
+    truncations: int = 0
 
 
 class Requester:
     def __init__(self, journal: Journal, models: Models) -> None:
         self._journal = journal
         self._models = models
+        self._caller = Caller(journal, models)
+        self.context = ContextKeeper(journal, models, self._caller)
+        # The text that each agent has streamed, and not yet stored.
+        self._streamed: dict[str, list[str]] = {}
+        journal.subscribe(self._void_on_retry)
 
-    async def ask(self, agent: AgentState, tools: Sequence[ToolSpec]) -> None:
-        state, agent_id = self._journal.state, agent.spec.id
-        model = agent.spec.role.model or state.model
-        cache_key = f"{state.session_id}-{agent_id}"[:64]
-        request = Request(model, agent.system, repaired(agent.history), tools, cache_key=cache_key)
-        started = time.monotonic()
-        reply = await self._with_retries(agent_id, request)
-        message, seconds = AssistantMessage(reply.parts, model), time.monotonic() - started
-        await self._journal.record(
-            ReplyReceived(agent_id, message, reply.usage, reply.stop_reason, seconds)
-        )
+    async def ask(self, agent: AgentState, tools: Sequence[ToolSpec], recovery: Recovery) -> None:
+        agent_id = agent.spec.id
+        await self.context.offer(agent, tools)
+        answered = await self._ask_until_accepted(agent, tools, recovery)
+        if answered.reply.stop_reason == "max_tokens" and not recovery.raised_limit:
+            recovery.raised_limit = True
+            if self._raised_limit(agent, answered.model, recovery):
+                usage, seconds = answered.reply.usage, answered.seconds
+                await self._journal.record(UsageCharged(agent_id, answered.model, usage, seconds))
+                self._announce_retry(agent_id, "The reply was cut off, so its limit is raised.")
+                answered = await self._ask_until_accepted(agent, tools, recovery)
+        await self._record(agent_id, answered, recovery)
 
-    async def _with_retries(self, agent_id: str, request: Request) -> Reply:
-        for backoff in RETRY_SECONDS:
+    async def _ask_until_accepted(
+        self, agent: AgentState, tools: Sequence[ToolSpec], recovery: Recovery
+    ) -> Answered:
+        repairs = 0
+        while True:
+            model = recovery.fallback or self.context.model_of(agent)
+            await self.context.fit(agent, model)
+            request = Request(
+                model,
+                agent.system,
+                repaired(agent.history),
+                tools,
+                max_output=self._raised_limit(agent, model, recovery),
+                cache_key=f"{self._journal.state.session_id}-{agent.spec.id}"[:64],
+            )
             try:
-                return await self._attempt(agent_id, request)
+                answered = await self._stream(agent.spec.id, request)
             except ProviderError as error:
-                if not error.passing:
-                    raise
-                wait = error.retry_after or backoff
-                self._journal.signal(Retrying(agent_id, str(error), time.time() + wait))
-                await asyncio.sleep(wait)
-        return await self._attempt(agent_id, request)
+                repairs += 1
+                if repairs > MAX_REPAIRS or not await self._repair(agent, request, error):
+                    raise _with_remedy(error) from error
+                self._announce_retry(agent.spec.id, str(error))
+            else:
+                recovery.fallback = answered.model if answered.model != model else recovery.fallback
+                self.context.check_count(agent, answered.model, answered.reply.usage)
+                return answered
 
-    async def _attempt(self, agent_id: str, request: Request) -> Reply:
-        shown: list[str] = []
+    def _raised_limit(self, agent: AgentState, model: str, recovery: Recovery) -> int | None:
+        if not recovery.raised_limit:
+            return None
+        return self._models.raised_output(model, self.context.size(agent))
+
+    async def _repair(self, agent: AgentState, request: Request, error: ProviderError) -> bool:
+        """Change what the provider objects to. False if there is nothing to change."""
+        match error.kind:
+            case "overflow":
+                return await self.context.recover(agent, request.model, error.window)
+            case "thinking" | "media":
+                return await self.context.drop(agent, error.kind)
+            case "output_limit":
+                return self._models.lower_output(request.model, request.max_output)
+        return False
+
+    async def _stream(self, agent_id: str, request: Request) -> Answered:
+        shown = self._streamed[agent_id] = list[str]()
 
         def on_delta(kind: DeltaKind, text: str) -> None:
             if kind == "text":
                 shown.append(text)
-            self._journal.signal(Delta(agent_id, kind, text))
+            if kind != "pulse":
+                self._journal.signal(Delta(agent_id, kind, text))
 
         try:
-            return await self._models.complete(request, on_delta)
+            return await self._caller.call(agent_id, request, on_delta)
         except asyncio.CancelledError:
             if shown:  # What the user has read stays in the conversation.
                 partial = AssistantMessage((Text("".join(shown)),), request.model)
                 await self._journal.record(ReplyReceived(agent_id, partial, stop_reason="aborted"))
             raise
+        finally:
+            del self._streamed[agent_id]
+
+    async def _record(self, agent_id: str, answered: Answered, recovery: Recovery) -> None:
+        reply = answered.reply
+        message = AssistantMessage(_without_unfinished_calls(reply), answered.model)
+        await self._journal.record(
+            ReplyReceived(agent_id, message, reply.usage, reply.stop_reason, answered.seconds)
+        )
+        recovery.truncations = recovery.truncations + 1 if reply.stop_reason == "max_tokens" else 0
+        if recovery.truncations > MAX_CONTINUATIONS:
+            raise TurnStopped(
+                "failed",
+                f"{recovery.truncations} replies in a row were cut off at the output limit. "
+                "Ask for smaller pieces, or raise the model's max_output.",
+            )
+        if reply.stop_reason == "refusal" and not message.text.strip():
+            raise TurnStopped("failed", "The model declined to answer.")
+        if recovery.truncations and not message.calls:
+            go_on = Input(UserMessage(prompt(__name__, "cut_off_text"), "runtime"))
+            await self._journal.record(InputQueued(agent_id, go_on))
+
+    def _announce_retry(self, agent_id: str, reason: str) -> None:
+        self._journal.signal(Retrying(agent_id, reason, time.time()))
+
+    def _void_on_retry(self, update: object) -> None:
+        if isinstance(update, Retrying):
+            self._streamed.get(update.agent_id, []).clear()
+
+
+def _without_unfinished_calls(reply: Reply) -> tuple[Part, ...]:
+    """They stay in the reply, marked so that they get an explanation and never run."""
+    parts = reply.parts
+    if reply.stop_reason == "refusal":
+        defect = "The provider stopped this reply."
+        return tuple(replace(p, defect=defect) if isinstance(p, ToolCall) else p for p in parts)
+    if reply.stop_reason == "max_tokens" and parts and isinstance(last := parts[-1], ToolCall):
+        return (*parts[:-1], replace(last, defect=prompt(__name__, "cut_off_call")))
+    return parts
+
+
+def _with_remedy(error: ProviderError) -> ProviderError:
+    remedies = {
+        "overflow": " The conversation cannot be made small enough. Use a larger context window.",
+        "quota": " Nothing is lost: add credit or change the model, and carry on.",
+    }
+    return error.saying(f"{error}{remedies.get(error.kind, '')}")

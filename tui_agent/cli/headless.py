@@ -2,13 +2,18 @@
 
 import argparse
 import asyncio
+import json
 import signal
 from collections.abc import Coroutine
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from tui_agent.agent.answer_schema import AnswerSchema
 from tui_agent.cli.arguments import options_from
 from tui_agent.cli.output import Printer, print_early_failure
 from tui_agent.cli.stdin import with_piped_input
+from tui_agent.config.files import read_text
 from tui_agent.domain.commands.session import Prompt, ResumeWork
 from tui_agent.domain.commands.slash import ListSlashCommands, RunSlashCommand
 from tui_agent.domain.errors import ConfigError
@@ -20,6 +25,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 def run_headless(arguments: argparse.Namespace) -> int:
     resuming = arguments.latest or arguments.resume is not None
+    schema = None if arguments.json_schema is None else _read_schema(arguments.json_schema)
+    options = replace(options_from(arguments), json_schema=schema.document if schema else None)
     prompt = with_piped_input(arguments.prompt, optional=resuming or bool(arguments.prompt))
     if not (prompt.strip() or resuming):
         raise ConfigError("--print needs a prompt, as an argument or on standard input.")
@@ -27,7 +34,7 @@ def run_headless(arguments: argparse.Namespace) -> int:
 
     async def run() -> None:
         nonlocal printer
-        async with Runtime(options_from(arguments)) as runtime:
+        async with Runtime(options) as runtime:
             if not resuming:  # A run that cannot start leaves no session behind.
                 runtime.host.models.provider(runtime.host.default_model)
             opening = runtime.resume(arguments.resume) if resuming else runtime.new_session()
@@ -41,7 +48,7 @@ def run_headless(arguments: argparse.Namespace) -> int:
         assert stopped_by
         print_early_failure(arguments.output_format, f"Stopped by {stopped_by.name}.")
         return 128 + stopped_by
-    return printer.finish(stopped_by)
+    return printer.finish(stopped_by, schema)
 
 
 def run_until_signal(work: Coroutine[Any, Any, None]) -> signal.Signals | None:
@@ -65,6 +72,14 @@ def run_until_signal(work: Coroutine[Any, Any, None]) -> signal.Signals | None:
 
     asyncio.run(run())
     return received[0] if received else None
+
+
+def _read_schema(given: str) -> AnswerSchema:
+    inline = not given.strip() or given.lstrip().startswith(("{", "["))
+    try:
+        return AnswerSchema(json.loads(given if inline else read_text(Path(given))))
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"--json-schema is not valid JSON: {error}.") from None
 
 
 async def _submit(session: Session, prompt: str, printer: Printer) -> None:

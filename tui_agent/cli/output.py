@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from tui_agent.cli.tally import Tally
+from tui_agent.cli.tally import Ending, Tally
 from tui_agent.cli.terminal import say, say_json, warn
 from tui_agent.domain.base import Json
 from tui_agent.domain.commands.slash import SlashReply
@@ -19,6 +19,7 @@ from tui_agent.domain.signals import Notice, Retrying, Signal
 from tui_agent.domain.state import SessionState
 
 if TYPE_CHECKING:
+    from tui_agent.agent.answer_schema import AnswerSchema
     from tui_agent.runtime.session import Session
 
 _NOTICEABLE_SECONDS = 3
@@ -40,10 +41,20 @@ class Printer:
         options = [f"{option.line}  {option.detail or option.label}" for option in reply.options]
         self._tally.answer = "\n".join(filter(None, [reply.text, *options]))
 
-    def finish(self, stopped_by: signal.Signals | None) -> int:
-        ending = self._tally.ending(stopped_by)
+    def finish(self, stopped_by: signal.Signals | None, schema: "AnswerSchema | None") -> int:
+        ending, structured = self._tally.ending(stopped_by), {}
+        if schema and ending.subtype == "success":
+            try:
+                structured = {"structured_output": schema.read(self._tally.answer)}
+            except Refusal as misfit:
+                subtype = "error_max_structured_output_retries"
+                ending = Ending(ending.status or 1, subtype, [*ending.problems, str(misfit)])
         if self._format != "text":
-            self._emit(_result(self._tally, ending.subtype, ending.status, ending.problems))
+            result = _result(self._tally, ending.subtype, ending.status, ending.problems)
+            self._emit(result | structured)
+        elif schema:
+            for value in structured.values():
+                say_json(value)
         elif self._tally.answer and ending.status != 1:
             say(self._tally.answer)
         for problem in ending.problems:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.events import Event
 from tui_agent.domain.events.agent import ReplyReceived, ToolFinished, TurnEnded
+from tui_agent.domain.events.context import UsageCharged
 from tui_agent.domain.messages import ToolCall, Usage
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import CLOSED
@@ -42,12 +43,13 @@ class Tally:
     def add(self, event: Event) -> None:
         match event:
             case ReplyReceived(agent_id=agent_id, message=message):
-                self.usage[message.model] = self.usage.get(message.model, Usage()) + event.usage
-                self.api_seconds += event.seconds
+                self._charge(message.model, event.usage, event.seconds)
                 self._calls |= {(agent_id, call.id): call for call in message.calls}
                 if agent_id == ROOT:
                     self.turns, self.stop_reason = self.turns + 1, event.stop_reason
                     self.answer = self._state.root.last_text or self.answer
+            case UsageCharged():
+                self._charge(event.model, event.usage, event.seconds)
             case ToolFinished(result=result):
                 call = self._calls.pop((event.agent_id, result.call_id), None)
                 if call and result.status in ("denied", "unanswered"):
@@ -62,18 +64,28 @@ class Tally:
             problem = f"Stopped by {stopped_by.name}. Finish with: tui-agent --print --continue"
             return Ending(128 + stopped_by, "error_during_execution", [problem])
         if turn and turn.outcome == "limit":
-            return Ending(3, "error_max_turns", [turn.detail])
+            subtype = "error_max_budget_usd" if "$" in turn.detail else "error_max_turns"
+            return Ending(3, subtype, [turn.detail])
+        if turn and "--json-schema" in turn.detail:
+            return Ending(1, "error_max_structured_output_retries", [turn.detail])
         if turn and turn.outcome != "done":
             kept = "Your prompt is kept; try again with: tui-agent --print --continue"
             return Ending(1, "error_during_execution", [f"{turn.detail} {kept}"])
         problems = self._left_undone()
         return Ending(3 if problems else 0, "success", problems)
 
+    def _charge(self, model: str, usage: Usage, seconds: float) -> None:
+        self.usage[model] = self.usage.get(model, Usage()) + usage
+        self.api_seconds += seconds
+
     def _left_undone(self) -> list[str]:
         problems = []
-        if self._unanswered:
-            calls = "; ".join(f"{call.name} {call.subject}" for call in self._unanswered[:5])
-            names = ",".join(dict.fromkeys(call.name for call in self._unanswered))
+        unapproved = [call for call in self._unanswered if call.name != "ask_user_question"]
+        if len(unapproved) < len(self._unanswered):
+            problems.append("The agent had a question. Answer it with: tui-agent -p -c ANSWER")
+        if unapproved:
+            calls = "; ".join(f"{call.name} {call.subject}" for call in unapproved[:5])
+            names = ",".join(dict.fromkeys(call.name for call in unapproved))
             problems.append(
                 f"Nobody was there to approve: {calls}. "
                 f"Pass --allowedTools {names}, or another --permission-mode."

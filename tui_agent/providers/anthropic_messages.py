@@ -18,7 +18,6 @@ from tui_agent.domain.messages import (
 from tui_agent.providers.contract import OnDelta, Reply, Request, StopReason
 from tui_agent.providers.wire import CallDraft, WireFormat, ended_early, make_reply
 
-DEFAULT_MAX_OUTPUT = 32_000
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _ADAPTIVE_THINKING = re.compile(r"claude-[a-z]+-(?:4-[6-9]|[5-9])")
 _STOPS: dict[str, StopReason] = {
@@ -32,7 +31,7 @@ _STOPS: dict[str, StopReason] = {
 def encode(request: Request) -> Json:
     body: Json = {
         "model": request.model_id,
-        "max_tokens": request.max_output or DEFAULT_MAX_OUTPUT,
+        "max_tokens": request.max_output or request.default_output,
         "stream": True,
         "system": [{"type": "text", "text": request.system} | _CACHED],
         "messages": _turns(request),

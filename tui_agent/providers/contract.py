@@ -7,14 +7,18 @@ from typing import Literal, Protocol
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.messages import Message, Part, ToolSpec, Usage
 
-DeltaKind = Literal["text", "thinking", "call"]
+DEFAULT_MAX_OUTPUT = 32_000
+
+# A `pulse` has no text, and only shows that the stream is alive.
+DeltaKind = Literal["text", "thinking", "call", "pulse"]
 OnDelta = Callable[[DeltaKind, str], None]
 StopReason = Literal["end_turn", "tool_use", "max_tokens", "refusal"]
 FailureKind = Literal[
     # These may pass by themselves.
     "throttled",
     "unavailable",
-    "unreachable",
+    "disconnected",
+    "silent",
     # These name the part of the request that was refused.
     "overflow",
     "output_limit",
@@ -36,6 +40,7 @@ class Request:
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     max_output: int | None = None
+    default_output: int = DEFAULT_MAX_OUTPUT  # For a protocol that insists on a limit.
     effort: str = ""
     cache_key: str = ""
 
@@ -66,9 +71,12 @@ class ProviderError(Refusal):
         self.retry_after = retry_after
         self.window = window
 
+    def saying(self, message: str) -> "ProviderError":
+        return ProviderError(self.kind, message, self.retry_after, self.window)
+
     @property
     def passing(self) -> bool:
-        return self.kind in ("throttled", "unavailable", "unreachable")
+        return self.kind in ("throttled", "unavailable", "disconnected", "silent")
 
 
 class Provider(Protocol):

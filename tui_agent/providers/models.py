@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+from collections import defaultdict
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -9,23 +10,32 @@ from msgspec.structs import replace
 from tui_agent.config.credentials import keep_secret
 from tui_agent.config.sections.models import ModelFacts, ModelSettings
 from tui_agent.domain.errors import ConfigError
+from tui_agent.domain.messages import Usage
 from tui_agent.providers import catalogue
-from tui_agent.providers.contract import OnDelta, Provider, Reply, Request
+from tui_agent.providers.contract import DEFAULT_MAX_OUTPUT, OnDelta, Provider, Reply, Request
+from tui_agent.providers.cooldown import Cooldown
 from tui_agent.providers.endpoints import find_endpoint
 from tui_agent.providers.transport import SdkProvider
 
 ASSUMED_CONTEXT_WINDOW = 200_000
+RAISED_MAX_OUTPUT = 64_000
+QUIET_SECONDS = 300
+LOCAL_QUIET_SECONDS = 900  # A local model may spend many minutes on a long prompt.
+_COMMON_OUTPUT_CAPS = (8192, 4096)
 
 
 class Models:
     def __init__(self, settings: ModelSettings, providers: Mapping[str, Provider]) -> None:
         self._providers = dict(providers)
         self._windows: dict[str, int | None] = {}
+        self._stated_windows: dict[str, int] = {}
+        self._output_caps: dict[str, int] = {}
+        self._cooldowns: dict[str, Cooldown] = defaultdict(Cooldown)
         self._lookups: dict[str, asyncio.Task[None]] = {}
         self.configure(settings)
 
     def configure(self, settings: ModelSettings) -> None:
-        self._settings = settings
+        self.settings = settings
         for provider in settings.providers.values():
             keep_secret(provider.api_key_env)
 
@@ -43,21 +53,56 @@ class Models:
         if not model_id:
             raise ConfigError(f"Write the model as PROVIDER/ID, such as anthropic/{model}.")
         if name not in self._providers:
-            self._providers[name] = SdkProvider(find_endpoint(name, self._settings.providers))
+            self._providers[name] = SdkProvider(find_endpoint(name, self.settings.providers))
         return self._providers[name]
 
     def facts(self, model: str) -> ModelFacts:
-        return self._settings.models.get(model, ModelFacts())
+        return self.settings.models.get(model, ModelFacts())
 
     def context_window(self, model: str) -> int:
         known = self.facts(model).context_window or self._windows.get(model)
-        return known or ASSUMED_CONTEXT_WINDOW
+        return self._stated_windows.get(model) or known or ASSUMED_CONTEXT_WINDOW
+
+    def learn_window(self, model: str, tokens: int) -> None:
+        """What a server has refused outranks the settings and the table."""
+        self._stated_windows[model] = tokens
+
+    def raised_output(self, model: str, prompt_tokens: int) -> int | None:
+        """A higher limit for a reply that was cut off, if one is to be had."""
+        if self.facts(model).max_output or model in self._output_caps:
+            return None
+        limit = min(RAISED_MAX_OUTPUT, self.context_window(model) - prompt_tokens * 11 // 10)
+        return limit if limit > self._default_output(model) else None
+
+    def lower_output(self, model: str, raised_to: int | None) -> bool:
+        """The server has refused the output limit. False if there is no lower one to try."""
+        usual = self._default_output(model)
+        lower = usual if raised_to else next((n for n in _COMMON_OUTPUT_CAPS if n < usual), None)
+        if lower is None or self.facts(model).max_output:
+            return False
+        self._output_caps[model] = lower
+        return True
+
+    def cooldown(self, model: str) -> Cooldown:
+        return self._cooldowns[model.partition("/")[0]]
+
+    def quiet_seconds(self, model: str) -> float:
+        provider = self.provider(model)
+        local = isinstance(provider, SdkProvider) and provider.local
+        return self.settings.quiet_seconds or (LOCAL_QUIET_SECONDS if local else QUIET_SECONDS)
+
+    async def has_price(self, model: str) -> bool:
+        await self.look_up(model)
+        return catalogue.cost(model, Usage(), self.facts(model)) is not None
+
+    async def look_up(self, model: str) -> None:
+        """Wait until the table has been asked for the model's price and window."""
+        await asyncio.shield(self._lookup(model))
 
     async def warm_up(self, model: str) -> None:
         """The table of prices goes on loading meanwhile: a request need not wait for it."""
         await self.provider(model).warm_up()
-        if model not in self._lookups:
-            self._lookups[model] = asyncio.create_task(self._look_up(model))
+        self._lookup(model)
 
     async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
         """One attempt, with the model's configured limits applied and its cost filled in."""
@@ -66,10 +111,11 @@ class Models:
         request = dataclasses.replace(
             request,
             max_output=request.max_output or facts.max_output,
+            default_output=self._default_output(request.model),
             effort=request.effort or facts.effort,
         )
         reply = await self.provider(request.model).complete(request, on_delta)
-        await asyncio.shield(self._lookups[request.model])
+        await self.look_up(request.model)
         usage = replace(reply.usage, cost=catalogue.cost(request.model, reply.usage, facts))
         return dataclasses.replace(reply, usage=usage)
 
@@ -78,6 +124,16 @@ class Models:
             await provider.close()
         await asyncio.gather(*self._lookups.values())
 
-    async def _look_up(self, model: str) -> None:
-        window = await asyncio.to_thread(catalogue.context_window, model, self.facts(model))
-        self._windows.setdefault(model, window)
+    def _default_output(self, model: str) -> int:
+        return min(
+            self._output_caps.get(model, DEFAULT_MAX_OUTPUT), self.context_window(model) // 5
+        )
+
+    def _lookup(self, model: str) -> asyncio.Task[None]:
+        async def read_table() -> None:
+            facts = self.facts(model)
+            self._windows[model] = await asyncio.to_thread(catalogue.context_window, model, facts)
+
+        if model not in self._lookups:
+            self._lookups[model] = asyncio.create_task(read_table())
+        return self._lookups[model]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import repeat
 
 from tui_agent.domain.base import Json
 from tui_agent.domain.messages import (
@@ -24,6 +25,7 @@ from tui_agent.providers.wire import (
 )
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
+_CALL_EXTRAS = "call_extras"  # Gemini signs its thinking in a field of each call.
 _STOPS: dict[str, StopReason] = {"length": "max_tokens", "content_filter": "refusal"}
 
 
@@ -83,6 +85,7 @@ def _assistant(message: AssistantMessage, same_model: bool) -> Json:
     for part in message.parts:
         if isinstance(part, Thinking) and part.wire and same_model:
             encoded |= part.wire
+    extras = encoded.pop(_CALL_EXTRAS, None) or repeat(None)
     if message.calls:
         encoded["tool_calls"] = [
             {
@@ -90,7 +93,8 @@ def _assistant(message: AssistantMessage, same_model: bool) -> Json:
                 "type": "function",
                 "function": {"name": call.name, "arguments": json.dumps(call.input)},
             }
-            for call in message.calls
+            | ({"extra_content": extra} if extra else {})
+            for call, extra in zip(message.calls, extras, strict=False)
         ]
     return encoded
 
@@ -103,9 +107,13 @@ class Decoder:
         self._calls: list[CallDraft] = []
         self._by_index: dict[object, CallDraft] = {}
         self._usage = Usage()
+        self._usage_came_last = False
+        self._details: list[Json] = []
+        self._call_extras: dict[int, Json] = {}
         self._stop: str | None = None
 
     def feed(self, event: Json) -> None:
+        self._usage_came_last = bool(event.get("usage")) and not event.get("choices")
         if usage := event.get("usage"):
             prompt, output = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
             self._usage = openai_usage(prompt, output, usage.get("prompt_tokens_details"))
@@ -115,6 +123,8 @@ class Decoder:
             if name := next((name for name in _REASONING_FIELDS if delta.get(name)), None):
                 self._reasoning.setdefault(name, []).append(delta[name])
                 self._on_delta("thinking", delta[name])
+            for detail in delta.get("reasoning_details") or ():
+                self._add_detail(detail)
             if text := delta.get("content") or delta.get("refusal"):
                 self._text.append(text)
                 self._on_delta("text", text)
@@ -123,26 +133,54 @@ class Decoder:
 
     def finish(self) -> Reply:
         calls = [draft.finish() for draft in self._calls]
-        if self._stop is None and (not calls or any(call.defect for call in calls)):
+        whole_calls = calls and all(draft.complete for draft in self._calls)
+        # Usage comes last, so it marks the end as well as a finish reason does.
+        if self._stop is None and not whole_calls and not self._usage_came_last:
             raise ended_early()
         parts: list[Part] = [
             Thinking("".join(pieces), {name: "".join(pieces)})
             for name, pieces in self._reasoning.items()
         ]
+        if self._details:
+            parts.append(Thinking("", {"reasoning_details": self._details}))
+        if self._call_extras:
+            extras = [self._call_extras.get(number) for number in range(len(calls))]
+            parts.append(Thinking("", {_CALL_EXTRAS: extras}))
         parts += [Text("".join(self._text))] if self._text else []
         return make_reply(parts + calls, self._usage, _STOPS.get(self._stop or "", "end_turn"))
+
+    def _add_detail(self, detail: Json) -> None:
+        """A signed block of thinking arrives in pieces, and has to go back whole."""
+        last = self._details[-1] if self._details else {}
+        same = all(last.get(key) == detail.get(key) for key in ("type", "index"))
+        if not (last and same) or "data" in detail:
+            self._details.append(dict(detail))
+            return
+        for key, value in detail.items():
+            joined = key in ("text", "summary")
+            last[key] = (last.get(key) or "") + (value or "") if joined else value or last.get(key)
 
     def _add_fragment(self, fragment: Json) -> None:
         """Servers disagree about ids and indexes; only a name reliably starts a call."""
         function, index = fragment.get("function") or {}, fragment.get("index")
         call_id, draft = fragment.get("id") or "", self._by_index.get(index)
-        if function.get("name") and not (draft and call_id and call_id == draft.id):
+        if function.get("name") and not (draft and _continues(draft, call_id, function["name"])):
             draft = self._by_index[index] = CallDraft(call_id, function["name"])
             self._calls.append(draft)
             self._on_delta("call", draft.name)
+        if self._calls and (extra := fragment.get("extra_content")):
+            self._call_extras[len(self._calls) - 1] = extra
         if self._calls and (arguments := function.get("arguments")):
             piece = arguments if isinstance(arguments, str) else json.dumps(arguments)
             (draft or self._calls[-1]).fragments.append(piece)
+
+
+def _continues(draft: CallDraft, call_id: str, name: str) -> bool:
+    """Some servers repeat the name on each fragment of a call."""
+    if call_id and call_id == draft.id:
+        return True
+    unfinished = not draft.complete and (bool(draft.fragments) or not call_id)
+    return name == draft.name and unfinished
 
 
 FORMAT = WireFormat("openai", "/chat/completions", encode, Decoder)

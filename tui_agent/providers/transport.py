@@ -3,19 +3,24 @@
 import asyncio
 import gc
 import importlib
+import ipaddress
+import json
 import os
 import time
 from collections.abc import AsyncIterable
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 
 from tui_agent.domain.base import Json
+from tui_agent.domain.text import encodable
 from tui_agent.providers.contract import OnDelta, ProviderError, Reply, Request
 from tui_agent.providers.failures import classify, requested_wait
 from tui_agent.providers.wire import Decoder, WireFormat
 
+_CONNECT_SECONDS = 10
 _SHORT_REPLY_EVENTS = 64
 _TRICKLE_SECONDS = (0.0005, 0.008)  # Any shorter, and the event was in the buffer already.
 _GATHER_SECONDS = 0.025
@@ -40,6 +45,14 @@ class SdkProvider:
         self._client: Any = None
         self._loading = asyncio.Lock()
 
+    @property
+    def local(self) -> bool:
+        host = urlsplit(self._endpoint.base_url or "").hostname or "hosted.service"
+        try:
+            return not ipaddress.ip_address(host).is_global
+        except ValueError:
+            return "." not in host or host.endswith((".local", ".internal", ".lan"))
+
     async def warm_up(self) -> None:
         async with self._loading:
             if self._client is None:
@@ -52,14 +65,14 @@ class SdkProvider:
         try:
             stream = await self._client.post(
                 wire.path,
-                content=msgspec.json.encode(wire.encode(request)),
+                content=_as_json(wire.encode(request)),
                 cast_to=object,
                 stream=True,
                 stream_cls=sdk.AsyncStream[object],
             )
             async with stream:
                 self._require_events(stream.response)
-                await _read(stream, decoder)
+                await _read(stream, decoder, on_delta)
             return decoder.finish()
         except sdk.APIError as error:
             raise self._explain(error) from error
@@ -88,6 +101,9 @@ class SdkProvider:
             api_key=self._endpoint.key,
             base_url=base_url,
             max_retries=0,
+            timeout=self._sdk.Timeout(
+                None, connect=_CONNECT_SECONDS
+            ),  # The caller watches the rest.
             default_headers=dict.fromkeys(self._foreign_headers(), self._sdk.Omit()),
         )
 
@@ -114,7 +130,7 @@ class SdkProvider:
         address = self._client.base_url
         if isinstance(error, self._sdk.APIConnectionError):
             return ProviderError(
-                "unreachable",
+                "disconnected",
                 f"Cannot reach {address}: {str(error.__cause__ or '') or error.message}. "
                 "Check that the server is running and that its address is right.",
             )
@@ -131,12 +147,20 @@ class SdkProvider:
         return ProviderError(failure.kind, text, seconds, failure.window)
 
 
-async def _read(stream: AsyncIterable[Json], decoder: Decoder) -> None:
+def _as_json(body: Json) -> bytes:
+    try:
+        return msgspec.json.encode(body)
+    except UnicodeEncodeError:  # Stored text is clean, but a tool's description may not be.
+        return encodable(json.dumps(body, ensure_ascii=False)).encode()
+
+
+async def _read(stream: AsyncIterable[Json], decoder: Decoder, on_delta: OnDelta) -> None:
     """A fast stream is read in batches, since waking for each event costs more than decoding it."""
     shortest, longest = _TRICKLE_SECONDS
     events, ready_since = 0, time.monotonic()
     async for event in stream:
         events, waited = events + 1, time.monotonic() - ready_since
+        on_delta("pulse", "")
         decoder.feed(event)
         if events > _SHORT_REPLY_EVENTS and shortest < waited < longest:
             await asyncio.sleep(_GATHER_SECONDS)

@@ -34,6 +34,10 @@ class CallDraft:
     name: str
     fragments: list[str] = field(default_factory=list)
 
+    @property
+    def complete(self) -> bool:
+        return "".join(self.fragments[-2:]).rstrip().endswith("}") and not self.finish().defect
+
     def finish(self) -> ToolCall:
         """Broken arguments are stored as an empty object, since servers refuse them in history."""
         call_id, raw = self.id or f"call_{new_id()}", "".join(self.fragments).strip()
@@ -64,7 +68,7 @@ def _with_distinct_ids(parts: Iterable[Part]) -> Iterator[Part]:
 
 
 def ended_early() -> ProviderError:
-    return ProviderError("unavailable", "The reply stream ended before the reply did.")
+    return ProviderError("disconnected", "The reply stream ended before the reply did.")
 
 
 def data_url(media: Media) -> str:

@@ -1,0 +1,111 @@
+"""Getting one request answered despite passing failures: wait, try again, fall back."""
+
+import asyncio
+import random
+import time
+from dataclasses import dataclass, replace
+
+from tui_agent.agent.watchdog import Watchdog
+from tui_agent.domain.errors import ConfigError
+from tui_agent.domain.signals import Notice, Retrying
+from tui_agent.domain.text import counted
+from tui_agent.providers.contract import DeltaKind, OnDelta, ProviderError, Reply, Request
+from tui_agent.providers.models import Models
+from tui_agent.store.journal import Journal
+
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 32
+JITTER = 0.25
+FAILURES_BEFORE_FALLBACK = 3
+# A provider that has never answered is more likely misconfigured than busy.
+_ATTEMPTS_UNTIL_IT_ANSWERS = {"disconnected": 3, "unavailable": 5}
+_ATTEMPTS_WHEN_SILENT = 3
+
+
+@dataclass(frozen=True)
+class Answered:
+    """`model` is the one that answered, which may be the fallback."""
+
+    reply: Reply
+    model: str
+    seconds: float
+
+
+class Caller:
+    def __init__(self, journal: Journal, models: Models) -> None:
+        self._journal = journal
+        self._models = models
+
+    async def call(self, agent_id: str, request: Request, on_delta: OnDelta) -> Answered:
+        failures = 0
+        while True:
+            await self._wait_for_provider(agent_id, request.model)
+            try:
+                return await self._attempt(agent_id, request, on_delta)
+            except ProviderError as error:
+                failures += 1
+                allowed = self._attempts_allowed(error, request.model)
+                given_up = failures >= min(allowed, FAILURES_BEFORE_FALLBACK)
+                if given_up and (fallback := self._fall_back(agent_id, error, request.model)):
+                    request, failures = replace(request, model=fallback, max_output=None), 0
+                elif failures >= allowed:
+                    tried = f" Gave up after {counted(failures, 'attempt')}." * (failures > 1)
+                    raise error.saying(f"{error}{tried}") from error
+                else:
+                    await self._back_off(agent_id, request.model, error, failures)
+
+    async def _attempt(self, agent_id: str, request: Request, on_delta: OnDelta) -> Answered:
+        await self._models.warm_up(request.model)
+        started, limit = time.monotonic(), self._models.quiet_seconds(request.model)
+        watchdog = Watchdog(agent_id, limit, self._journal.signal)
+
+        def heard(kind: DeltaKind, text: str) -> None:
+            watchdog.feed()
+            if kind != "pulse":
+                on_delta(kind, text)
+
+        reply = await watchdog.guard(self._models.complete(request, heard))
+        self._models.cooldown(request.model).has_answered = True
+        return Answered(reply, request.model, time.monotonic() - started)
+
+    def _attempts_allowed(self, error: ProviderError, model: str) -> int:
+        allowed = self._models.settings.max_attempts if error.passing else 1
+        if error.kind == "silent":
+            return min(allowed, _ATTEMPTS_WHEN_SILENT)
+        if not self._models.cooldown(model).has_answered:
+            return min(allowed, _ATTEMPTS_UNTIL_IT_ANSWERS.get(error.kind, allowed))
+        return allowed
+
+    def _fall_back(self, agent_id: str, error: ProviderError, model: str) -> str:
+        fallback = self._models.settings.fallback_model
+        if not fallback or fallback == model or not (error.passing or error.kind == "quota"):
+            return ""
+        try:
+            self._models.provider(fallback)
+        except ConfigError as problem:
+            self._journal.signal(Notice(f"fallback_model is unusable. {problem}", "warning"))
+            return ""
+        news = f"{error} Using {fallback} for the rest of this turn."
+        self._journal.signal(Retrying(agent_id, news, time.time()))
+        self._journal.signal(Notice(news, "warning", agent_id))
+        return fallback
+
+    async def _back_off(self, agent_id: str, model: str, error: ProviderError, count: int) -> None:
+        wait = error.retry_after
+        if wait is None:
+            wait = min(FIRST_WAIT_SECONDS * 2 ** min(count - 1, 16), LONGEST_WAIT_SECONDS)
+        # One broken stream says nothing about the others.
+        if error.kind in ("throttled", "unavailable"):
+            self._models.cooldown(model).extend(wait, str(error))
+        await self._pause(agent_id, str(error), wait)
+
+    async def _wait_for_provider(self, agent_id: str, model: str) -> None:
+        cooldown = self._models.cooldown(model)
+        while (left := cooldown.until - time.time()) > 0:
+            await self._pause(agent_id, cooldown.reason, left)
+
+    async def _pause(self, agent_id: str, reason: str, seconds: float) -> None:
+        """The jitter keeps twenty agents from all coming back in the same instant."""
+        seconds += min(seconds, LONGEST_WAIT_SECONDS) * JITTER * random.random()
+        self._journal.signal(Retrying(agent_id, reason, time.time() + seconds))
+        await asyncio.sleep(seconds)

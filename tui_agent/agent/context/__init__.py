@@ -1,0 +1,1 @@
+"""Keeping what an agent's model sees inside its context window."""

@@ -1,0 +1,52 @@
+"""Noticing that a stream has gone quiet, saying so, and in the end giving up on it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from tui_agent.domain.signals import Signal, Waiting
+from tui_agent.providers.contract import ProviderError, Reply
+
+NOTICEABLE_SECONDS = 20.0
+
+
+class Watchdog:
+    """Feeding it only notes the time, so a fast stream costs no timer for each event."""
+
+    def __init__(self, agent_id: str, limit: float, signal: Callable[[Signal], None]) -> None:
+        self._agent_id, self._limit, self._signal = agent_id, limit, signal
+        self._fed_at = time.monotonic()
+        self._reported = False
+        self._deadline = asyncio.timeout(None)
+
+    def feed(self) -> None:
+        self._fed_at = time.monotonic()
+        if self._reported:
+            self._reported = False
+            self._signal(Waiting(self._agent_id))
+
+    async def guard(self, reply: Awaitable[Reply]) -> Reply:
+        try:
+            async with self._deadline:
+                self._look_in(self._limit)
+                return await reply
+        except TimeoutError:
+            problem = f"The model sent nothing for {self._limit:g} s (the setting quiet_seconds)."
+            raise ProviderError("silent", problem) from None
+        finally:
+            self._timer.cancel()
+            self.feed()
+
+    def _look_in(self, at_most: float) -> None:
+        wait = min(at_most, NOTICEABLE_SECONDS / 2)
+        self._timer = asyncio.get_running_loop().call_later(wait, self._look)
+
+    def _look(self) -> None:
+        quiet = time.monotonic() - self._fed_at
+        if quiet >= self._limit:
+            self._deadline.reschedule(0)
+            return
+        if quiet >= NOTICEABLE_SECONDS and not self._reported:
+            self._reported = True
+            self._signal(Waiting(self._agent_id, "The model is quiet", time.time() - quiet))
+        self._look_in(self._limit - quiet)

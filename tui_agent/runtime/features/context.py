@@ -1,0 +1,46 @@
+"""`/compact` and `/context`, and the runtime's own state restated after a summary."""
+
+from tui_agent.agent.context.gauge import Prefix
+from tui_agent.agent.context.report import context_report
+from tui_agent.config.resources import prompt
+from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.commands.slash import SlashReply
+from tui_agent.runtime.wiring import Wiring
+
+
+def install(wiring: Wiring) -> None:
+    state, context, models = wiring.state, wiring.crew.context, wiring.host.models
+
+    def prefix() -> Prefix:
+        tools = wiring.gate.toolbox.offered_to(state.root.spec)
+        return context.prefix(state.root, [tool.spec for tool in tools])
+
+    async def show(_: str) -> SlashReply:
+        model = context.model_of(state.root)
+        await models.look_up(model)
+        return SlashReply(context_report(state.root, prefix(), models.context_window(model)))
+
+    async def compact(focus: str) -> SlashReply:
+        prefix()
+        before = context.size(state.root)
+        if not await context.compact(state.root, focus):
+            return SlashReply("There is nothing to summarise yet.")
+        return SlashReply(
+            f"Summarised: about {before:,} tokens are now {context.size(state.root):,}."
+        )
+
+    def plan(agent: AgentState) -> str:
+        if agent.spec.id != ROOT or state.plan is None:
+            return ""
+        facts = {"revision": state.plan.revision, "plan": state.plan.as_markdown()}
+        return prompt(__name__, "plan_restated", **facts)
+
+    def plan_mode(agent: AgentState) -> str:
+        planning = agent.spec.id == ROOT and state.mode == "plan"
+        return prompt(__name__, "plan_mode_on") if planning else ""
+
+    context.shelf.folder = wiring.host.project.data_dir / "output" / state.session_id
+    context.reminders += [plan, plan_mode]
+    wiring.slash.add("context", "Show what fills the context window", show)
+    wiring.slash.add("compact", "Summarise the conversation so far", compact, "[WHAT TO KEEP]")
