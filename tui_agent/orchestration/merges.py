@@ -1,65 +1,91 @@
-"""Landing approved work in the user's working files, one task at a time, reversibly."""
+"""Deciding what lands in the user's working files: one task at a time, verified, reversibly."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from tui_agent.agent.crew import told
-from tui_agent.domain.agents import ROOT
+from tui_agent.config.sections.workspaces import LandingSettings
 from tui_agent.domain.commands.landing import Resolution
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.events import Event
-from tui_agent.domain.inbox import Answer
-from tui_agent.domain.plan import Plan
+from tui_agent.domain.events.landing import LandingBegun
+from tui_agent.domain.events.session import InboxItemOpened
+from tui_agent.domain.inbox import Choice, InboxItem
 from tui_agent.domain.tasks import Check, Landing, Task
-from tui_agent.inbox.inbox import Inbox
-from tui_agent.orchestration.news import for_the_user, user_did
+from tui_agent.domain.text import clip
+from tui_agent.orchestration.landings import Landings
+from tui_agent.orchestration.news import for_the_user
 from tui_agent.orchestration.taskbook import TaskBook
 from tui_agent.orchestration.verification import Verifier
 from tui_agent.orchestration.workspaces import Workspaces
-from tui_agent.tools.approval import ALLOW
-from tui_agent.workspace.landing import apply_tree, merge_trees
+from tui_agent.workspace.commits import commit_files
+from tui_agent.workspace.landing import merge_trees
 from tui_agent.workspace.repository import Repository
+from tui_agent.workspace.waiting import uninterrupted
+
+TOPIC = "landing"
+SEND_BACK = Choice("send_back", "send it back on the new base", "r")
+MERGE_ANYWAY = Choice("merge", "merge anyway", "M")
 
 
 class Merges:
     def __init__(
         self,
         tasks: TaskBook,
-        inbox: Inbox,
         repository: Repository,
         workspaces: Workspaces,
         verifier: Verifier,
+        landings: Landings,
+        settings: LandingSettings,
     ) -> None:
-        self._tasks, self._inbox = tasks, inbox
+        self._tasks = tasks
         self._repository, self._workspaces = repository, workspaces
-        self._verifier = verifier
+        self._verifier, self._landings = verifier, landings
+        self._settings = settings
         self._turn = asyncio.Lock()
 
     async def merge(
-        self, task_id: str, resolutions: Sequence[Resolution], *, by_user: bool
+        self,
+        task_id: str,
+        resolutions: Sequence[Resolution] = (),
+        *,
+        by_user: bool,
+        unverified: bool = False,
     ) -> Task:
-        """An interrupt lets a merge that has begun finish, so that it is never half recorded."""
-        return await asyncio.shield(self._merge(task_id, resolutions, by_user))
+        async with self._turn:
+            task = self._tasks.plan.task(task_id)
+            if task.status == "merged":
+                return task
+            task.check_move("merged")
+            before = await self._working_files()
+            merged = await merge_trees(
+                self._repository, task.base, before, task.approved_tree, resolutions
+            )
+            if merged.conflicts:
+                return await self._tasks.move(
+                    task, "conflict", lambda _, t: [for_the_user(t)], conflicts=merged.conflicts
+                )
+            if not unverified:
+                await self._verify(task, merged.tree)
+            task = await self._land(task, Landing(before, merged.tree), tell_root=by_user)
+            await self._workspaces.release(task)
+            if self._settings.commit:
+                await self.commit(task_id)
+            return task
 
     async def undo(self, task_id: str) -> Task:
         async with self._turn:
-            task = self._tasks.plan.task(task_id)
-            if task.status != "merged" or task.landing is None:
-                raise Refusal(f"Task {task_id} is {task.status}, so there is no merge to undo.")
-            now = await self._repository.snapshot()
-            undone = await merge_trees(
-                self._repository, task.landing.after, now, task.landing.before
-            )
+            task, landing = self._landed(task_id)
+            now = await self._working_files()
+            undone = await merge_trees(self._repository, landing.after, now, landing.before)
             if undone.conflicts:
                 names = ", ".join(undone.conflicts)
                 raise Refusal(f"Nothing was undone: the merged lines were edited since in {names}.")
-            await apply_tree(self._repository, now, undone.tree)
+            return await self._land(task, Landing(now, undone.tree), tell_root=True)
 
-            def announce(_: Plan, approved: Task) -> Iterator[Event]:
-                yield for_the_user(approved)
-                yield told(ROOT, f"The user undid the merge of task {task_id}.", "note")
-
-            return await self._tasks.move(task, "approved", announce, landing=None)
+    async def commit(self, task_id: str) -> str:
+        task, landing = self._landed(task_id)
+        changes = await self._repository.changes(landing.before, landing.after)
+        message = f"{task.title}\n\n{task.report.summary if task.report else ''}"
+        return await commit_files(self._repository.root, [c.path for c in changes], message)
 
     async def try_out(self, task_id: str, tree: str) -> Check:
         task = self._tasks.plan.task(task_id)
@@ -69,37 +95,57 @@ class Merges:
         merged = await merge_trees(self._repository, task.base, now, tree)
         if merged.conflicts:
             raise Refusal(f"It cannot be tested, as it conflicts in {', '.join(merged.conflicts)}.")
-        commit = await self._repository.commit(merged.tree, "A trial merge", task.base)
-        return await self._verifier.on_commit(task, commit)
+        return await self._verifier.on_tree([task], merged.tree)
 
-    async def _merge(self, task_id: str, resolutions: Sequence[Resolution], by_user: bool) -> Task:
-        async with self._turn:
-            task = self._tasks.plan.task(task_id)
-            if task.status == "merged":
-                return task
-            task.check_move("merged")
-            before = await self._repository.snapshot()
-            merged = await merge_trees(
-                self._repository, task.base, before, task.approved_tree, resolutions
+    def _landed(self, task_id: str) -> tuple[Task, Landing]:
+        task = self._tasks.plan.task(task_id)
+        if task.status != "merged" or task.landing is None:
+            raise Refusal(f"Task {task_id} is {task.status}, and has no merge in your files.")
+        return task, task.landing
+
+    async def _working_files(self) -> str:
+        if operation := await self._repository.operation_in_progress():
+            raise Refusal(
+                f"Nothing was changed: a git {operation} is in progress in "
+                f"{self._repository.root}. Finish or abort it first."
             )
-            if merged.conflicts:
-                return await self._tasks.move(
-                    task, "conflict", lambda _, t: [for_the_user(t)], conflicts=merged.conflicts
-                )
-            for tree in (before, merged.tree):
-                await self._workspaces.keep(task, tree)
-            await apply_tree(self._repository, before, merged.tree)
-            news = f"The user merged task {task_id}."
-            task = await self._tasks.move(
-                task,
-                "merged",
-                lambda plan, _: user_did(plan, news) if by_user else (),
-                landing=Landing(before, merged.tree),
-                conflicts=(),
-            )
-            await self._inbox.close(
-                lambda item: item.topic == "task_merge" and item.task_id == task_id,
-                Answer(ALLOW.id),
-            )
-            await self._workspaces.release(task)
-            return task
+        return await self._repository.snapshot()
+
+    async def _land(self, task: Task, landing: Landing, *, tell_root: bool) -> Task:
+        for tree in (landing.before, landing.after):
+            await self._workspaces.keep(task, tree)
+        begun = LandingBegun(task.id, landing, undoing=task.status == "merged")
+        return await uninterrupted(self._landings.land(task, begun, tell_root=tell_root))
+
+    async def _verify(self, task: Task, tree: str) -> None:
+        """The commands of the tasks merged before run too: this one may break what they made."""
+        earlier = [each for each in self._tasks.plan.tasks if each.status == "merged"]
+        owners = {"all": [task, *filter(_passed, earlier)], "own": [task], "off": []}
+        commands = {each.verify: each for each in owners[self._settings.verify] if each.verify}
+        if task.report and task.report.tree == tree and _passed(task):
+            commands.pop(task.verify, None)
+        if (
+            not commands
+            or (check := await self._verifier.on_tree([*commands.values()], tree)).passed
+        ):
+            return
+        note = (
+            f"`{check.command}` fails on the merged result:\n```\n{clip(check.output, 3000)}\n```"
+        )
+        item = InboxItem(
+            "conflict",
+            f"{task.id} fails its checks once merged",
+            note,
+            "markdown",
+            choices=(SEND_BACK, MERGE_ANYWAY),
+            task_id=task.id,
+            topic=TOPIC,
+        )
+        await self._tasks.move(
+            task, "conflict", lambda *_: [InboxItemOpened(item)], conflicts=(), note=note
+        )
+        raise Refusal(f"Nothing was merged: {note}\nReject the task to send it back to its child.")
+
+
+def _passed(task: Task) -> bool:
+    return bool(task.report and task.report.check and task.report.check.passed)

@@ -1,40 +1,66 @@
 """Running a task's `verify` command, through the gate like any other."""
 
+import asyncio
+from collections.abc import Sequence
+from pathlib import PurePath
+
 from tui_agent.domain.access import Scope
-from tui_agent.domain.agents import ROOT
-from tui_agent.domain.base import new_id
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import Check, Task
 from tui_agent.domain.text import clip
 from tui_agent.orchestration.workspaces import Workspaces
 from tui_agent.tools.gate import Gate
+from tui_agent.workspace.furnishing import SETUP_COMMANDS
+from tui_agent.workspace.repository import Repository
+from tui_agent.workspace.shelf import TRIAL
 
 TIMEOUT_SECONDS = 600
 OUTPUT_LIMIT = 8000
 
 
 class Verifier:
-    def __init__(self, state: SessionState, gate: Gate, workspaces: Workspaces) -> None:
+    def __init__(
+        self, state: SessionState, gate: Gate, repository: Repository, workspaces: Workspaces
+    ) -> None:
         self._state = state
         self._gate = gate
+        self._repository = repository
         self._workspaces = workspaces
+        self._trial_turn = asyncio.Lock()
+        self._on_trial = ""
 
     async def in_workspace(self, task: Task, name: str) -> Check:
-        agent = self._state.agents.get(task.agent_id) or self._state.agents[ROOT]
+        agent = self._state.agents.get(task.agent_id) or self._state.root
         scope = Scope(self._workspaces.path(name), self._workspaces.cwd(name), isolated=True)
-        arguments = {"command": task.verify, "timeout": TIMEOUT_SECONDS}
+        command = task.verify.replace(self._state.root.spec.workspace, str(scope.workspace))
+        arguments = {"command": command, "timeout": TIMEOUT_SECONDS}
         try:
             output = await self._gate.perform(agent.spec, scope, "bash", arguments)
         except Refusal as refusal:
             return Check(task.verify, False, str(refusal))
         return Check(task.verify, not output.failed, clip(output.text, OUTPUT_LIMIT))
 
-    async def on_commit(self, task: Task, commit: str) -> Check:
-        """Verify in a worktree made for the purpose."""
-        name = f"verify-{new_id(6)}"
-        try:
-            await self._workspaces.check_out(name, commit)
-            return await self.in_workspace(task, name)
-        finally:
-            await self._workspaces.discard(name)
+    async def on_tree(self, tasks: Sequence[Task], tree: str) -> Check:
+        """Run each task's command on `tree`. Returns the first that fails, or else the last."""
+        async with self._trial_turn:
+            await self._put_on_trial(tree)
+            for task in tasks:
+                check = await self.in_workspace(task, TRIAL)
+                if not check.passed:
+                    break
+            return check
+
+    async def close(self) -> None:
+        await self._workspaces.discard(TRIAL)
+
+    async def _put_on_trial(self, tree: str) -> None:
+        """One worktree serves every trial, so dependencies are installed only when they change."""
+        commit = await self._repository.commit(tree, "A trial merge", await self._repository.head())
+        last, self._on_trial = self._on_trial, ""
+        changes = await self._repository.changes(last, commit) if last else ()
+        if last and not any(PurePath(change.path).name in SETUP_COMMANDS for change in changes):
+            await self._workspaces.reset(TRIAL, commit)
+        else:
+            await self._workspaces.check_out(TRIAL, commit)
+        self._on_trial = commit

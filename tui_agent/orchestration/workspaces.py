@@ -1,45 +1,110 @@
-"""Each task's worktree, from the baseline to its removal."""
+"""Each task's workspace, from the baseline to its removal."""
 
+import asyncio
+import shutil
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
+from pathspec import GitIgnoreSpec
+
 from tui_agent.config.paths import Project
+from tui_agent.config.sections.workspaces import WorkspaceSettings
+from tui_agent.domain.errors import Refusal
 from tui_agent.domain.tasks import Task
+from tui_agent.domain.text import counted
+from tui_agent.orchestration.setup import Setup
+from tui_agent.workspace.furnishing import copy_files, fill_submodules, included_files
 from tui_agent.workspace.repository import Repository
-from tui_agent.workspace.worktrees import Worktrees
+from tui_agent.workspace.shelf import TRIAL, Shelf
+from tui_agent.workspace.worktrees import Worktrees, is_ready
+
+SPARE_BYTES = 200 * 2**20
 
 
 class Workspaces:
     """They are named after the child, since a later plan may use a task's id again."""
 
     def __init__(
-        self, project: Project, repository: Repository, worktrees: Worktrees, session_id: str
+        self,
+        project: Project,
+        session_id: str,
+        repository: Repository,
+        worktrees: Worktrees,
+        settings: WorkspaceSettings,
+        setup: Setup,
+        warn: Callable[[str], None],
     ) -> None:
-        self._project = project
-        self._repository = repository
-        self._worktrees = worktrees
-        self._session_id = session_id
+        self.notes: dict[str, list[str]] = defaultdict(list)  # What each child has yet to be told.
+        self._project, self._folder = project, project.worktrees / session_id
+        self._repository, self._worktrees = repository, worktrees
+        self._shelf = Shelf(repository, worktrees)
+        self._settings, self._setup, self._warn = settings, setup, warn
+        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._included: list[str] | None = None
+        self._size: int | None = None
 
     def path(self, name: str) -> Path:
-        return self._project.worktrees / self._session_id / name
+        return self._folder / name
 
     def cwd(self, name: str) -> Path:
-        """Where the user started, within that worktree."""
+        """Where the user started, within that workspace."""
         return self.path(name) / self._project.cwd.relative_to(self._project.root)
 
     async def baseline(self) -> str:
         """A commit of the user's working files as they are now, on top of their HEAD."""
-        tree, head = await self._repository.snapshot(), await self._repository.head()
-        return await self._repository.commit(tree, "The working files at dispatch", head)
+        snapshot, head = await asyncio.gather(self._repository.survey(), self._repository.head())
+        self._size, self._included = snapshot.size, await included_files(self._repository)
+        if snapshot.left_out:
+            self._warn(f"Children start without {_listed(snapshot.left_out)}.")
+        return await self._repository.commit(snapshot.tree, "The working files at dispatch", head)
+
+    async def require_room(self, children: int) -> None:
+        if self._size is None:
+            self._size = (await self._repository.survey()).size
+        needed = self._size * children + SPARE_BYTES
+        free = shutil.disk_usage(self._project.data_dir).free
+        if needed > free:
+            raise Refusal(
+                f"There is too little disk for {counted(children, 'workspace')}: "
+                f"{needed >> 20:,} MiB are needed in {self._project.data_dir} and "
+                f"{free >> 20:,} MiB are free. Dispatch fewer tasks, or run `tui-agent gc`."
+            )
 
     async def prepare(self, task: Task) -> None:
-        """A worktree that was removed comes back with the work that it last held."""
-        if not self.path(task.agent_id).exists():
-            saved = await self._repository.kept(self._ref(task))
-            await self._repository.keep(self._ref(task), saved or task.base)
-            await self.check_out(task.agent_id, saved or task.base)
+        """Have the task's workspace stand ready on its base, with any work that it held."""
+        name, path = task.agent_id, self.path(task.agent_id)
+        async with self._turns[name]:
+            if await self._shelf.base(path) != task.base and (
+                conflicts := await self._shelf.start_from(path, task.base)
+            ):
+                self.notes[name].append(
+                    "Your work now stands on the project's current files. Resolve the conflicts "
+                    f"in {', '.join(conflicts)}; the upper side of each marker is the project's."
+                )
+            latest = await self._shelf.latest(path)
+            if is_ready(path):
+                await self._worktrees.mend(path, latest)
+            else:
+                self.notes[name] += await self.check_out(name, latest)
 
-    async def check_out(self, name: str, commit: str) -> None:
-        await self._worktrees.create(self.path(name), commit)
+    async def check_out(self, name: str, commit: str) -> list[str]:
+        """Make and furnish a worktree. Returns what whoever works there should know."""
+        path, root = self.path(name), self._project.root
+        await self._worktrees.create(path, commit)
+        self.cwd(name).mkdir(parents=True, exist_ok=True)
+        if self._included is None:
+            self._included = await included_files(self._repository)
+        await asyncio.to_thread(copy_files, self._included, root, path)
+        empty = await fill_submodules(root, path) if self._settings.submodules else []
+        notes = [f"These submodules are empty here: {', '.join(empty)}." if empty else ""]
+        notes.append(await self._setup.run_in(path))
+        self._worktrees.mark_ready(path)
+        return list(filter(None, notes))
+
+    async def reset(self, name: str, commit: str) -> None:
+        await self._worktrees.reset(self.path(name), commit)
+        await Repository(self.path(name)).git("clean", "--quiet", "--force", "-d")
         self.cwd(name).mkdir(parents=True, exist_ok=True)
 
     async def discard(self, name: str) -> None:
@@ -47,19 +112,50 @@ class Workspaces:
 
     async def save(self, task: Task) -> str:
         """Put the child's files under a ref, after its earlier attempts. Returns their tree."""
-        tree = await Repository(self.path(task.agent_id)).snapshot()
+        async with self._turns[task.agent_id]:
+            snapshot = await self._shelf.save(self.path(task.agent_id))
+        if snapshot.left_out:
+            self._warn(f"The report of {task.id} leaves out {_listed(snapshot.left_out)}.")
+        return snapshot.tree
+
+    async def keep(self, task: Task, tree: str) -> None:
+        async with self._turns[task.agent_id]:
+            await self._shelf.keep(self._folder / task.agent_id, tree)
+
+    async def release(self, task: Task) -> None:
+        path = self.path(task.agent_id)
+        if task.agent_id and path.exists():
+            async with self._turns[task.agent_id]:
+                if unsaved := await self._shelf.put_away(path):
+                    self._warn(f"{path} stays, since no ref can hold {_listed(unsaved)}.")
+
+
+class SharedWorkspaces(Workspaces):
+    """By the user's explicit choice, children work in the checkout itself, unisolated."""
+
+    def path(self, name: str) -> Path:
+        return self._folder / name if name == TRIAL else self._project.root
+
+    async def require_room(self, children: int) -> None:
+        """Nothing is copied."""
+
+    async def prepare(self, task: Task) -> None:
+        await self.keep(task, task.base)
+
+    async def save(self, task: Task) -> str:
+        """Only a task's `paths` can tell its changes from those of its siblings."""
+        tree = await self._repository.snapshot()
+        if task.paths:
+            changed = (change.path for change in await self._repository.changes(task.base, tree))
+            own = map(str, GitIgnoreSpec.from_lines(task.paths).match_files(changed))
+            tree = await self._repository.with_paths_from(task.base, tree, own)
         await self.keep(task, tree)
         return tree
 
-    async def keep(self, task: Task, tree: str) -> None:
-        parent = await self._repository.kept(self._ref(task))
-        commit = await self._repository.commit(tree, task.title, parent or task.base)
-        await self._repository.keep(self._ref(task), commit)
-
     async def release(self, task: Task) -> None:
-        if task.agent_id and self.path(task.agent_id).exists():
-            await self.save(task)
-            await self.discard(task.agent_id)
+        """The checkout is the user's."""
 
-    def _ref(self, task: Task) -> str:
-        return f"{self._session_id}/{task.agent_id}"
+
+def _listed(paths: tuple[str, ...]) -> str:
+    more = f" and {len(paths) - 5} more" if len(paths) > 5 else ""
+    return f"{', '.join(paths[:5])}{more} (too large, unreadable, or a repository of its own)"

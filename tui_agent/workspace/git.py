@@ -2,12 +2,14 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from tui_agent.config.credentials import child_environment
 from tui_agent.domain.errors import Refusal
+from tui_agent.workspace.waiting import uninterrupted
 
 _OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "gc.auto=0")
 _INHERITED_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -64,13 +66,21 @@ async def git(
         )
     except OSError as error:
         raise GitError(f"Cannot run git in {folder}: {error}. Is git installed?") from None
-    # Git is never stopped halfway: a cancelled caller waits for it, so no lock is left behind.
-    running = asyncio.ensure_future(process.communicate(stdin))
-    try:
-        output, errors = await asyncio.shield(running)
-    except asyncio.CancelledError:
-        await running
-        raise
+    output, errors = await uninterrupted(process.communicate(stdin))  # Or locks would stay.
     if process.returncode not in accept:
         raise GitError(f"git {arguments[0]} failed: {errors.decode(errors='replace').strip()}")
     return GitResult(process.returncode, output)
+
+
+def joined(paths: Iterable[str]) -> bytes:
+    """Input for a command run with `-z`."""
+    return os.fsencode("".join(f"{path}\0" for path in paths))
+
+
+_version: list[int] = []
+
+
+async def git_version(folder: Path) -> tuple[int, ...]:
+    if not _version:
+        _version[:] = map(int, re.findall(r"\d+", (await git(folder, "version")).text)[:2])
+    return tuple(_version)

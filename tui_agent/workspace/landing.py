@@ -1,12 +1,18 @@
-"""Three-way merges of trees, computed away from the checkout and then applied in one step."""
+"""Three-way merges of trees, computed away from the checkout."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from tui_agent.domain.commands.landing import Resolution
 from tui_agent.domain.errors import Refusal
-from tui_agent.workspace.git import GitError
+from tui_agent.workspace.git import git_version
 from tui_agent.workspace.repository import Repository
+
+_MERGE_TREE_SINCE = (2, 38)
+# Git names a file that it moves aside after a commit, and that name must not vary between tries.
+_TIMELESS = {"GIT_AUTHOR_DATE": "@0 +0000", "GIT_COMMITTER_DATE": "@0 +0000"}
 
 
 @dataclass(frozen=True)
@@ -24,45 +30,68 @@ async def merge_trees(
     child: str,
     resolutions: Sequence[Resolution] = (),
 ) -> Merge:
-    # Before 2.40, git takes no explicit base, so the three trees get a history of their own.
-    parent = await repository.commit(base, "base")
-    sides = [await repository.commit(tree, "side", parent) for tree in (main, child)]
-    options = ("--write-tree", "--name-only", "--no-messages", "-z")
-    tree, *conflicts = (await repository.git("merge-tree", *options, *sides, accept=(0, 1))).fields
+    modern = await git_version(repository.root) >= _MERGE_TREE_SINCE
+    merge = await (_merge_with_git if modern else merge_with_libgit2)(repository, base, main, child)
+    tree, conflicts = merge.tree, list(merge.conflicts)
     for resolution in resolutions:
         if resolution.path not in conflicts:
             listed = ", ".join(conflicts) or "none"
             raise Refusal(f"{resolution.path} is not in conflict. Conflicts: {listed}.")
         conflicts.remove(resolution.path)
-    if resolutions:
-        tree = await _resolved(repository, tree, {"main": main, "child": child}, resolutions)
+        if resolution.use == "edit":
+            tree = await _with_content(repository, tree, resolution)
+        else:
+            side = main if resolution.use == "main" else child
+            tree = await repository.with_paths_from(tree, side, [resolution.path])
     return Merge(tree, tuple(conflicts))
 
 
-async def apply_tree(repository: Repository, before: str, after: str) -> None:
-    """Change the working files from one tree to another, unless one concerned was edited since."""
-    async with repository.scratch_index() as index:
-        await repository.git("read-tree", "--reset", before, env=index)
-        await repository.git("update-index", "-q", "--refresh", env=index, accept=(0, 1))
-        try:
-            await repository.git("read-tree", "-m", "-u", before, after, env=index)
-        except GitError as error:
-            raise Refusal(f"Nothing was changed, since a file was in the way. {error}") from None
+async def _merge_with_git(repository: Repository, base: str, main: str, child: str) -> Merge:
+    async def commit(tree: str, *parent: str) -> str:
+        arguments = ("commit-tree", f"{tree}^{{tree}}", *parent, "-m", "A side of a merge")
+        return (await repository.git(*arguments, env=_TIMELESS)).text
+
+    # Before 2.40, git takes no explicit base, so the three trees get a history of their own.
+    parent = await commit(base)
+    sides = await asyncio.gather(commit(main, "-p", parent), commit(child, "-p", parent))
+    options = ("--write-tree", "--name-only", "--no-messages", "-z")
+    tree, *conflicts = (await repository.git("merge-tree", *options, *sides, accept=(0, 1))).fields
+    return Merge(tree, tuple(conflicts))
 
 
-async def _resolved(
-    repository: Repository, tree: str, sides: dict[str, str], resolutions: Sequence[Resolution]
-) -> str:
+async def merge_with_libgit2(repository: Repository, base: str, main: str, child: str) -> Merge:
+    """For git older than 2.38. It does not follow a renamed folder."""
+
+    def merge(git_dir: Path) -> Merge:
+        import pygit2
+
+        opened = pygit2.Repository(str(git_dir))
+        trees = [opened.revparse_single(name).peel(pygit2.Tree) for name in (base, main, child)]
+        index, paths = opened.merge_trees(trees[0], trees[1], trees[2]), set[str]()
+        for sides in list(index.conflicts or ()):
+            ancestor, ours, theirs = sides
+            named = {entry.path for entry in sides if entry}
+            for path in named - paths:
+                del index.conflicts[path]
+            paths |= named
+            kept = ours or theirs
+            if ours and theirs:
+                marked = opened.merge_file_from_index(ancestor, ours, theirs)
+                if marked and marked.contents:
+                    blob = opened.create_blob(marked.contents.encode())
+                    kept = pygit2.IndexEntry(ours.path, blob, ours.mode)
+            if kept:
+                index.add(kept)
+        return Merge(str(index.write_tree(opened)), tuple(sorted(paths)))
+
+    return await asyncio.to_thread(merge, (await repository.location()).common_dir)
+
+
+async def _with_content(repository: Repository, tree: str, resolution: Resolution) -> str:
+    entry = (await repository.git("ls-tree", tree, "--", resolution.path)).text.split()
+    blob = await repository.git("hash-object", "-w", "--stdin", stdin=resolution.content)
     async with repository.scratch_index() as index:
         await repository.git("read-tree", tree, env=index)
-        for resolution in resolutions:
-            source, path = sides.get(resolution.use, tree), resolution.path
-            entry = (await repository.git("ls-tree", source, "--", path)).text.split()
-            if resolution.use == "edit":
-                stored = await repository.git(
-                    "hash-object", "-w", "--stdin", stdin=resolution.content
-                )
-                entry = [entry[0] if entry else "100644", "blob", stored.text]
-            change = ("--add", "--cacheinfo", entry[0], entry[2]) if entry else ("--force-remove",)
-            await repository.git("update-index", *change, path, env=index)
+        written = ("--cacheinfo", entry[0] if entry else "100644", blob.text, resolution.path)
+        await repository.git("update-index", "--add", *written, env=index)
         return (await repository.git("write-tree", env=index)).text

@@ -1,14 +1,21 @@
-"""A checkout and its snapshots. The user's HEAD, index, branches and stash are never touched."""
+"""A checkout and its trees. The user's HEAD, index, branches and stash are never touched."""
 
-import asyncio
-import shutil
-import tempfile
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from tui_agent.domain.tasks import FileChange
-from tui_agent.workspace.git import GitResult, git
+from tui_agent.workspace.git import GitResult, git, joined
+from tui_agent.workspace.scratch_index import Location, scratch_index
+from tui_agent.workspace.snapshots import Snapshot, Snapshots
+
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
 
 
 class Repository:
@@ -17,7 +24,19 @@ class Repository:
     def __init__(self, root: Path, private_git_dir: Path | None = None) -> None:
         self.root = root
         self._private = None if (root / ".git").exists() else private_git_dir
-        self._index: Path | None = None
+        self._location: Location | None = None
+        self._snapshots = Snapshots()
+
+    async def location(self) -> Location:
+        if self._location is None:
+            if self._private:
+                await git(self.root, "init", "--quiet", "--bare", "--template=", str(self._private))
+            # Naming the git folder keeps git from settling for a repository further up.
+            env = {"GIT_DIR": str(self._private or self.root / ".git")}
+            found = await git(self.root, "rev-parse", "--git-dir", "--git-common-dir", env=env)
+            git_dir, common_dir = (self.root / line for line in found.text.split("\n"))
+            self._location = Location(self.root, git_dir, common_dir, bool(self._private))
+        return self._location
 
     async def git(
         self,
@@ -26,42 +45,41 @@ class Repository:
         env: Mapping[str, str] | None = None,
         accept: tuple[int, ...] = (0,),
     ) -> GitResult:
-        location = {}
-        if self._private:
-            if not (self._private / "HEAD").exists():
-                await git(self.root, "init", "--quiet", "--bare", str(self._private))
-            location = {"GIT_DIR": str(self._private), "GIT_WORK_TREE": str(self.root)}
-        env = {**location, **(env or {})}
+        env = {**(await self.location()).environment, **(env or {})}
         return await git(self.root, *arguments, stdin=stdin, env=env, accept=accept)
 
     @asynccontextmanager
     async def scratch_index(self) -> AsyncIterator[dict[str, str]]:
-        """The environment for a private copy of the index, whose cached stats keep git quick."""
-        if self._index is None:
-            self._index = self.root / (await self.git("rev-parse", "--git-path", "index")).text
-        with tempfile.TemporaryDirectory(prefix="tui-agent-index-") as folder:
-            copy = Path(folder, "index")
-            with suppress(FileNotFoundError):
-                await asyncio.to_thread(shutil.copy2, self._index, copy)
-            yield {"GIT_INDEX_FILE": str(copy)}
+        """The environment in which git uses a copy of the index, and converts no line ending."""
+        async with scratch_index(await self.location()) as env:
+            yield env
+
+    async def survey(self) -> Snapshot:
+        return await self._snapshots.take(await self.location())
 
     async def snapshot(self) -> str:
-        """The working files as a tree, without the ignored ones."""
-        async with self.scratch_index() as index:
-            await self.git("add", "--all", env=index)
-            return (await self.git("write-tree", env=index)).text
+        """The working files as a tree, byte for byte. `survey` also says what is left out."""
+        return (await self.survey()).tree
 
     async def head(self) -> str:
         """Empty before the first commit."""
         return await self._resolve("HEAD")
 
-    async def commit(self, tree: str, message: str, parent: str = "") -> str:
-        parents = ("-p", parent) if parent else ()
-        return (await self.git("commit-tree", f"{tree}^{{tree}}", *parents, "-m", message)).text
+    async def operation_in_progress(self) -> str:
+        folder = (await self.location()).git_dir
+        return next((name for file, name in _OPERATIONS.items() if (folder / file).exists()), "")
+
+    async def commit(self, tree: str, message: str, *parents: str) -> str:
+        options = [word for parent in dict.fromkeys(parents) if parent for word in ("-p", parent)]
+        return (await self.git("commit-tree", f"{tree}^{{tree}}", *options, "-m", message)).text
 
     async def keep(self, name: str, commit: str) -> None:
         """Hold a commit under `refs/tui-agent/`, where git's garbage collection spares it."""
-        await self.git("update-ref", f"refs/tui-agent/{name}", commit)
+        await self.keep_all({name: commit})
+
+    async def keep_all(self, commits: Mapping[str, str]) -> None:
+        updates = (f"update refs/tui-agent/{name} {commit}\n" for name, commit in commits.items())
+        await self.git("update-ref", "--stdin", stdin="".join(updates).encode())
 
     async def kept(self, name: str) -> str:
         return await self._resolve(f"refs/tui-agent/{name}")
@@ -77,6 +95,21 @@ class Repository:
     async def patch(self, old: str, new: str) -> str:
         listed = await self.git("diff-tree", "-r", "-p", "-M", "--no-ext-diff", old, new)
         return listed.output.decode(errors="replace")
+
+    async def with_paths_from(self, tree: str, source: str, paths: Iterable[str]) -> str:
+        """`tree`, with these paths as they are in `source`, absent ones included."""
+        listed = joined(paths)
+        async with self.scratch_index() as index:
+            await self.git("read-tree", tree, env=index)
+            if listed:
+                options = (
+                    "--quiet",
+                    "--no-refresh",
+                    "--pathspec-file-nul",
+                    "--pathspec-from-file=-",
+                )
+                await self.git("reset", *options, source, stdin=listed, env=index)
+            return (await self.git("write-tree", env=index)).text
 
     async def _resolve(self, ref: str) -> str:
         return (await self.git("rev-parse", "--verify", "--quiet", ref, accept=(0, 1))).text

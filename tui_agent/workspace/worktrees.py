@@ -1,28 +1,102 @@
-"""Children's worktrees, which live outside the repository."""
+"""Worktrees of ours, which live outside the repository. Each step survives a crash."""
 
 import asyncio
+import shutil
 from pathlib import Path
 
+from tui_agent.workspace.git import GitError, git
 from tui_agent.workspace.repository import Repository
+from tui_agent.workspace.scratch_index import unconverted
 
-CHECKOUTS_AT_ONCE = 4
+CHECKOUTS_AT_ONCE = 3
+
+
+def is_ready(path: Path) -> bool:
+    """Only a ready worktree can hold work. Any other is half made or half removed."""
+    return _ready_mark(path).exists() and path.is_dir()
+
+
+def _ready_mark(path: Path) -> Path:
+    return path.with_name(f"{path.name}.ready")
 
 
 class Worktrees:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, folder: Path) -> None:
         self._repository = repository
+        self._folder = folder
         self._registry = asyncio.Lock()  # Git's list of worktrees is not safe to change at once.
         self._checkouts = asyncio.Semaphore(CHECKOUTS_AT_ONCE)
 
     async def create(self, path: Path, commit: str) -> None:
+        """The caller furnishes it, and then calls `mark_ready`."""
         async with self._checkouts:
-            async with self._registry:
-                options = ("--quiet", "--detach", "--no-checkout", "--force")
-                await self._repository.git("worktree", "add", *options, str(path), commit)
-            await Repository(path).git("reset", "--quiet", "--hard", "--no-recurse-submodules")
+            await self.remove(path)
+            await self._register(path, commit)
+            await self.reset(path, commit)
+
+    def mark_ready(self, path: Path) -> None:
+        _ready_mark(path).touch()
+
+    def mark_stale(self, path: Path) -> None:
+        _ready_mark(path).unlink(missing_ok=True)
+
+    async def reset(self, path: Path, commit: str) -> None:
+        with unconverted(await Repository(path).location()) as env:
+            await git(
+                path, "read-tree", "-u", "--reset", "--no-recurse-submodules", commit, env=env
+            )
+        await Repository(path).git("update-ref", "--no-deref", "HEAD", commit)
+
+    async def mend(self, path: Path, commit: str) -> None:
+        """Tie a worktree to the repository again, with its files as they are, if it came loose."""
+        try:
+            found = await Repository(path).location()
+            ours = await self._repository.location()
+            if found.common_dir.samefile(ours.common_dir) and found.git_dir != found.common_dir:
+                return
+        except GitError:
+            pass
+        fresh = path.with_name(f"{path.name}.mending")
+        await self.remove(fresh)
+        await self._register(fresh, commit)
+        if (path / ".git").is_dir():
+            (path / ".git").rename(path.with_name(f"{path.name}.git"))
+        (fresh / ".git").replace(path / ".git")
+        fresh.rmdir()
+        await self._repository.git("worktree", "repair", str(path))
+        await Repository(path).git("read-tree", commit)
 
     async def remove(self, path: Path) -> None:
         """The caller has saved its work to a ref."""
+        if not path.is_relative_to(self._folder):
+            raise ValueError(f"{path} is not a worktree of ours")
+        self.mark_stale(path)
         if path.exists():
+            # In this order a crash leaves a folder, which is found again, and no bare registration.
             async with self._registry:
-                await self._repository.git("worktree", "remove", "--force", "--force", str(path))
+                await self._unregister(path)
+            await asyncio.to_thread(_delete, path)
+
+    async def _register(self, path: Path, commit: str) -> None:
+        path.mkdir(parents=True)
+        async with self._registry:
+            options = ("--quiet", "--detach", "--no-checkout", "--force", "--force")
+            await self._repository.git("worktree", "add", *options, str(path), commit)
+
+    async def _unregister(self, path: Path) -> None:
+        """`git worktree prune` would also drop the user's own worktrees on unmounted disks."""
+        for entry in ((await self._repository.location()).common_dir / "worktrees").glob(
+            "*/gitdir"
+        ):
+            if (entry.parent / entry.read_text().strip()).resolve() == (path / ".git").resolve():
+                shutil.rmtree(entry.parent)
+
+
+def _delete(path: Path) -> None:
+    try:
+        shutil.rmtree(path)
+    except PermissionError:  # Some package managers make their folders read-only.
+        for folder in path.rglob("*"):
+            if folder.is_dir() and not folder.is_symlink():
+                folder.chmod(0o700)
+        shutil.rmtree(path)

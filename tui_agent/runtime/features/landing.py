@@ -1,36 +1,103 @@
 """Children's workspaces, and landing what they made."""
 
-from tui_agent.domain.commands.landing import MergeTask, UndoMerge, VerifyTask
-from tui_agent.orchestration.merges import Merges
+from tui_agent.agent.hooks import TurnHooks
+from tui_agent.config.sections.workspaces import LandingSettings, WorkspaceSettings
+from tui_agent.domain.access import Scope
+from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.commands.landing import MergeTask, ReviewTask, UndoMerge, VerifyTask
+from tui_agent.domain.commands.slash import SlashOption, SlashReply
+from tui_agent.domain.inbox import Answer, InboxItem
+from tui_agent.domain.signals import Notice
+from tui_agent.orchestration.landings import Landings
+from tui_agent.orchestration.merges import MERGE_ANYWAY, TOPIC, Merges
+from tui_agent.orchestration.setup import Setup
 from tui_agent.orchestration.taskbook import TaskBook
 from tui_agent.orchestration.verification import Verifier
-from tui_agent.orchestration.workspaces import Workspaces
+from tui_agent.orchestration.workspaces import SharedWorkspaces, Workspaces
 from tui_agent.runtime.wiring import Wiring
+from tui_agent.tools.contract import Output
 from tui_agent.workspace.worktrees import Worktrees
+
+SETUP_SECONDS = 600
 
 
 def install(wiring: Wiring) -> None:
-    landing = wiring.service(merges)
-    wiring.router.on(MergeTask, lambda c: landing.merge(c.task_id, c.resolutions, by_user=True))
+    landing, state = wiring.service(merges), wiring.state
+
+    async def recover() -> None:
+        await wiring.service(_landings).recover()
+        for task in state.plan.tasks if state.plan else ():
+            if task.status == "merged":
+                await wiring.service(workspaces).release(task)
+
+    async def answer(item: InboxItem, given: Answer) -> None:
+        if given.choice == MERGE_ANYWAY.id:
+            await wiring.router.send(MergeTask(item.task_id, unverified=True))
+        else:
+            await wiring.router.send(ReviewTask(item.task_id, "reject", item.detail))
+
+    async def commit(task_id: str) -> SlashReply:
+        if task_id:
+            return SlashReply(f"Committed {task_id} as `{await landing.commit(task_id)}`.")
+        landed = [task for task in state.require_plan().tasks if task.landing]
+        options = tuple(SlashOption(task.id, f"/commit {task.id}", task.title) for task in landed)
+        return SlashReply("" if options else "No task is merged yet.", options)
+
+    wiring.router.on(
+        MergeTask,
+        lambda c: landing.merge(c.task_id, c.resolutions, by_user=True, unverified=c.unverified),
+    )
     wiring.router.on(UndoMerge, lambda command: landing.undo(command.task_id))
     wiring.router.on(VerifyTask, lambda command: landing.try_out(command.task_id, command.tree))
+    wiring.inbox.on_answer(TOPIC, answer)
+    wiring.slash.add("commit", "Commit the files of a merged task", commit, "[TASK]")
+    wiring.crew.hooks.append(_WorkspaceNotes(wiring))
+    wiring.on_open.append(recover)
+    wiring.cleanup.push_async_callback(wiring.service(verifier).close)
 
 
 def workspaces(wiring: Wiring) -> Workspaces:
-    host = wiring.host
-    worktrees = host.shared(Worktrees, lambda: Worktrees(host.repository))
-    return Workspaces(host.project, host.repository, worktrees, wiring.state.session_id)
+    host, state = wiring.host, wiring.state
+    settings = host.settings[WorkspaceSettings]
+
+    async def run_setup(scope: Scope, command: str) -> Output:
+        arguments = {"command": command, "timeout": SETUP_SECONDS}
+        return await wiring.gate.perform(state.root.spec, scope, "bash", arguments)
+
+    return (SharedWorkspaces if settings.shared else Workspaces)(
+        host.project,
+        state.session_id,
+        host.repository,
+        host.shared(Worktrees, lambda: Worktrees(host.repository, host.project.worktrees)),
+        settings,
+        Setup(host.project, settings.setup, state, wiring.inbox, run_setup),
+        warn=lambda text: wiring.journal.signal(Notice(text, "warning")),
+    )
 
 
 def verifier(wiring: Wiring) -> Verifier:
-    return Verifier(wiring.state, wiring.gate, wiring.service(workspaces))
+    return Verifier(wiring.state, wiring.gate, wiring.host.repository, wiring.service(workspaces))
 
 
 def merges(wiring: Wiring) -> Merges:
     return Merges(
         TaskBook(wiring.journal),
-        wiring.inbox,
         wiring.host.repository,
         wiring.service(workspaces),
         wiring.service(verifier),
+        wiring.service(_landings),
+        wiring.host.settings[LandingSettings],
     )
+
+
+def _landings(wiring: Wiring) -> Landings:
+    return Landings(wiring.journal, wiring.host.repository)
+
+
+class _WorkspaceNotes(TurnHooks):
+    def __init__(self, wiring: Wiring) -> None:
+        self._crew, self._notes = wiring.crew, wiring.service(workspaces).notes
+
+    async def before_turn(self, agent: AgentState) -> None:
+        for note in self._notes.pop(agent.spec.id, ()):
+            await self._crew.tell(agent.spec.id, note, "note")

@@ -1,0 +1,21 @@
+"""How children's workspaces are made, and how their work lands."""
+
+from typing import ClassVar, Literal
+
+from tui_agent.config.sections import Section
+
+
+class WorkspaceSettings(Section, frozen=True):
+    table: ClassVar[str] = "workspaces"
+    harmless: ClassVar[frozenset[str]] = frozenset({"submodules"})
+
+    setup: str | None = None  # None: propose one from the lock files. Empty: run nothing.
+    submodules: bool = True
+    shared: bool = False
+
+
+class LandingSettings(Section, frozen=True):
+    table: ClassVar[str] = "landing"
+
+    verify: Literal["all", "own", "off"] = "all"
+    commit: bool = False

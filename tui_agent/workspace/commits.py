@@ -1,0 +1,40 @@
+"""Committing on the user's behalf: their identity, hooks and signing apply."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from tui_agent.config.credentials import child_environment
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import clip
+from tui_agent.workspace.git import git, joined
+
+_LISTED = ("--pathspec-from-file=-", "--pathspec-file-nul")
+
+
+async def commit_files(root: Path, paths: Sequence[str], message: str) -> str:
+    """Commit these files as they now are, leaving whatever else is staged. Returns the short id."""
+    if not (root / ".git").exists():
+        raise Refusal(f"{root} is not a git repository, so there is nothing to commit to.")
+    if not paths:
+        raise Refusal("The task changed no file, so there is nothing to commit.")
+    tracked = set((await git(root, "ls-files", "-z")).fields)
+    new = [path for path in paths if path not in tracked and (root / path).exists()]
+    if new:
+        await git(root, "add", "--intent-to-add", *_LISTED, stdin=joined(new))
+    process = await asyncio.create_subprocess_exec(
+        *("git", "--literal-pathspecs", "commit", "--only", "--message", message, *_LISTED),
+        cwd=root,
+        env=child_environment(),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+        start_new_session=True,  # A passphrase prompt fails instead of taking over the screen.
+    )
+    output, _ = await process.communicate(joined([*new, *tracked.intersection(paths)]))
+    if process.returncode:
+        if new:
+            await git(root, "update-index", "--force-remove", "-z", "--stdin", stdin=joined(new))
+        said = clip(output.decode(errors="replace").strip(), 2000)
+        raise Refusal(f"The files are merged, but git made no commit: {said}")
+    return (await git(root, "rev-parse", "--short", "HEAD")).text

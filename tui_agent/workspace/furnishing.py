@@ -1,0 +1,71 @@
+"""What a fresh worktree needs beyond the snapshot: included files, submodules, dependencies."""
+
+import asyncio
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from tui_agent.config.files import read_text
+from tui_agent.workspace.git import GitError, git
+from tui_agent.workspace.repository import Repository
+from tui_agent.workspace.snapshots import GITLINK
+
+INCLUDE_FILE = ".worktreeinclude"
+SETUP_COMMANDS = {
+    "uv.lock": "uv sync --frozen",
+    "poetry.lock": "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install",
+    "Pipfile.lock": "PIPENV_VENV_IN_PROJECT=1 pipenv sync --dev",
+    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+    "yarn.lock": "yarn install --frozen-lockfile",
+    "bun.lock": "bun install --frozen-lockfile",
+    "package-lock.json": "npm ci",
+    "Cargo.lock": "cargo fetch --locked",
+    "go.sum": "go mod download",
+    "Gemfile.lock": "bundle install",
+    "composer.lock": "composer install",
+}
+
+
+def proposed_setup(folder: Path) -> str:
+    return " && ".join(run for lock, run in SETUP_COMMANDS.items() if (folder / lock).is_file())
+
+
+async def included_files(repository: Repository) -> list[str]:
+    """The git-ignored files that `.worktreeinclude` names."""
+    listing = repository.root / INCLUDE_FILE
+    if not listing.is_file():
+        return []
+    wanted = GitIgnoreSpec.from_lines(line.strip() for line in read_text(listing).split("\n"))
+    options = ("-z", "--others", "--ignored", "--exclude-standard")
+    ignored = (await repository.git("ls-files", *options)).fields
+    return await asyncio.to_thread(lambda: [str(name) for name in wanted.match_files(ignored)])
+
+
+def copy_files(names: Iterable[str], source: Path, target: Path) -> None:
+    for name in names:
+        if (source / name).is_file() and (target / name).resolve().is_relative_to(target):
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(source / name, target / name)
+
+
+async def fill_submodules(source: Path, target: Path) -> list[str]:
+    """Clone them from the user's own copies, never the network. Returns those left empty."""
+    empty: list[str] = []
+    if not (target / ".gitmodules").exists():
+        return empty
+    for row in (await git(target, "ls-files", "-z", "--stage")).fields:
+        header, path = row.split("\t", 1)
+        mode, commit, _ = header.split()
+        if mode == GITLINK and not (target / path / ".git").exists():
+            try:
+                options = ("--quiet", "--shared", "--no-checkout")
+                await git(target, "clone", *options, "--", str(source / path), path)
+                await git(target / path, "checkout", "--quiet", "--detach", commit)
+            except GitError:
+                empty.append(path)
+            else:
+                below = await fill_submodules(source / path, target / path)
+                empty += [f"{path}/{name}" for name in below]
+    return empty

@@ -1,0 +1,69 @@
+"""A worktree's work, kept under `refs/tui-agent/` so that the folder can come and go."""
+
+from pathlib import Path
+
+from tui_agent.workspace.landing import merge_trees
+from tui_agent.workspace.repository import Repository
+from tui_agent.workspace.snapshots import Snapshot
+from tui_agent.workspace.worktrees import Worktrees, is_ready
+
+TRIAL = "merge.trial"  # The worktree in which merged results are verified. It holds no work.
+
+
+class Shelf:
+    """The worktree `SESSION/NAME` has the refs `SESSION/NAME` and, for its start, `…NAME.base`."""
+
+    def __init__(self, repository: Repository, worktrees: Worktrees) -> None:
+        self._repository = repository
+        self._worktrees = worktrees
+
+    async def owns(self, path: Path) -> bool:
+        return path.name == TRIAL or bool(await self.latest(path))
+
+    async def latest(self, path: Path) -> str:
+        return await self._repository.kept(_ref(path))
+
+    async def base(self, path: Path) -> str:
+        return await self._repository.kept(f"{_ref(path)}.base")
+
+    async def save(self, path: Path) -> Snapshot:
+        """Commits made in the worktree stay reachable too."""
+        latest = await self.latest(path)
+        await self._worktrees.mend(path, latest)
+        worktree = Repository(path)
+        snapshot, head = await worktree.survey(), await worktree.head()
+        commit = await self._repository.commit(snapshot.tree, "Work so far", latest, head)
+        await self._repository.keep(_ref(path), commit)
+        return snapshot
+
+    async def put_away(self, path: Path) -> tuple[str, ...]:
+        """Save and remove a worktree, unless it holds what no ref can: then name that."""
+        holds_work = is_ready(path) and path.name != TRIAL
+        if holds_work and (left_out := (await self.save(path)).left_out):
+            return left_out
+        await self._worktrees.remove(path)
+        return ()
+
+    async def start_from(self, path: Path, base: str) -> tuple[str, ...]:
+        """Carry any earlier work onto `base`. Returns the files left with conflict markers."""
+        old_base, start, conflicts = await self.base(path), base, tuple[str, ...]()
+        if old_base:
+            if is_ready(path):
+                await self.save(path)
+            self._worktrees.mark_stale(path)
+            work = await self.latest(path)
+            merge = await merge_trees(self._repository, old_base, base, work)
+            start = await self._repository.commit(merge.tree, "Work on a new base", base, work)
+            conflicts = merge.conflicts
+        await self._repository.keep_all({_ref(path): start, f"{_ref(path)}.base": base})
+        return conflicts
+
+    async def keep(self, path: Path, tree: str) -> None:
+        """Hold on to another tree that the log refers to, such as a selection or a merge."""
+        name = f"{_ref(path)}.kept"
+        commit = await self._repository.commit(tree, "Kept", await self._repository.kept(name))
+        await self._repository.keep(name, commit)
+
+
+def _ref(path: Path) -> str:
+    return f"{path.parent.name}/{path.name}"
