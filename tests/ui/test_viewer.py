@@ -17,7 +17,7 @@ def editor(tmp_path, monkeypatch):
 
 async def test_a_file_is_found_searched_and_opened_in_the_editor(repo, model, editor):
     write(repo, {"src/[b]steps.py": CODE, "src/steps.log": "", ".gitignore": "*.log"})
-    async with running(NARROW) as ui:
+    async with running((120, 24)) as ui:
         await ui.press("ctrl+t")
         await ui.sees("src/[b]steps.py", "README.md")
         assert "steps.log" not in ui.text

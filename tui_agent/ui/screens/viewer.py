@@ -11,6 +11,7 @@ from textual.content import Content
 
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import one_line
+from tui_agent.ui.desk import NARROW_BELOW
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.pane import FAR
 from tui_agent.ui.panes.review.sheet_view import SheetView
@@ -78,6 +79,9 @@ class Viewer(Dialog[None]):
         yield self._box
 
     def on_mount(self) -> None:
+        self._show()
+
+    def on_resize(self) -> None:
         self._show()
 
     def on_sheet_view_picked(self, picked: SheetView.Picked) -> None:
@@ -152,7 +156,8 @@ class Viewer(Dialog[None]):
         listing = self._listing
         self._code.show(listing)
         listing.outline.follow(listing.cursor + 1)
-        self._outline.display = bool(listing.outline.symbols)
+        roomy = self.app.size.width >= NARROW_BELOW
+        self._outline.display = roomy and bool(listing.outline.symbols)
         self._outline.show(listing.outline)
         place = remark or f"line {listing.cursor + 1:,} of {len(listing):,}"
         self._box.border_title = Content(one_line(f"{self._file_name} · {place}", 300))
