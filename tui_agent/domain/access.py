@@ -32,6 +32,8 @@ class WritePath:
 
 @dataclass(frozen=True)
 class RunCommand:
+    """`escalate` asks to run it outside the sandbox."""
+
     command: str
     escalate: bool = False
 
@@ -60,3 +62,12 @@ class Scope:
     cwd: Path
     isolated: bool = False
     read_only: bool = False
+    approved: bool = False  # The user has agreed to this very call, as to a set-up command.
+
+
+@dataclass(frozen=True)
+class Grant:
+    """How far a permitted command may reach. The user's own secrets go with `network`."""
+
+    writes: bool = True
+    network: bool = True

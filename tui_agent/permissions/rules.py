@@ -1,26 +1,37 @@
 """Permission rules in Claude Code's syntax: `Tool` or `Tool(pattern)`."""
 
+import os
 import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from pathspec import GitIgnoreSpec
 
 from tui_agent.domain.errors import ConfigError
 
-_RULE = re.compile(r"([\w*.-]+)(?:\((.*)\))?", re.DOTALL)
+Verdict = Literal["deny", "ask", "allow"]
+STRICTEST_FIRST: tuple[Verdict, ...] = ("deny", "ask", "allow")
+
+_RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _FAMILIES = {
-    "read": ("read", "read_file", "glob", "grep", "outline"),
-    "edit": ("edit", "write", "edit_file", "write_file", "delete_file"),
-    "webfetch": ("webfetch", "web_fetch"),
+    member: name
+    for name, members in {
+        "read": ("read_file", "glob", "grep", "outline"),
+        "edit": ("write", "multiedit", "edit_file", "write_file", "delete_file"),
+        "webfetch": ("web_fetch",),
+        "subagent": ("task", "agent"),
+    }.items()
+    for member in members
 }
 
 
 def family(tool: str) -> str:
     """Tools that do the same to the world share their rules."""
-    name = tool.lower()
-    return next((key for key, members in _FAMILIES.items() if name in members), name)
+    return _FAMILIES.get(tool.lower(), tool.lower())
 
 
 def split_rules(text: str) -> list[str]:
@@ -28,37 +39,112 @@ def split_rules(text: str) -> list[str]:
     return re.findall(r"[^\s,(]+(?:\(.*?\)(?=[\s,]|$)|\(.*)?", text)
 
 
+def below(path: str, folder: str) -> str | None:
+    """`path` relative to `folder`, if it lies there. Pathlib is too slow for each search hit."""
+    prefix = folder.rstrip("/") + "/"
+    return path[len(prefix) :] if (path + "/").startswith(prefix) else None
+
+
 @dataclass(frozen=True)
 class Rule:
+    """`source` says where it was written. `/x` starts at `base`, or else at the workspace."""
+
     text: str
     tool: str
     pattern: str | None
+    source: str = ""
+    base: Path | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "Rule":
+    def parse(cls, text: str, source: str = "", base: Path | None = None) -> "Rule":
         match = _RULE.fullmatch(text.strip())
+        where = f" in {source}" if source else ""
+        problem = f"{text!r}{where} is no permission rule. Write it like Bash(git log *)."
         if match is None:
-            raise ConfigError(f"{text!r} is no permission rule. Write it like Bash(git log *).")
-        return cls(text.strip(), family(match[1]), None if match[2] in (None, "*") else match[2])
+            raise ConfigError(problem)
+        pattern = (match[2] or "").strip()
+        rule = cls(match[0], family(match[1]), None if pattern in ("", "*") else pattern, source, base)
+        try:
+            if rule.tool in ("read", "edit"):
+                rule.matches_path("/", "/", "/")
+        except (ValueError, re.error):
+            raise ConfigError(problem) from None
+        return rule
 
     def names(self, tool: str) -> bool:
-        return fnmatchcase(family(tool), self.tool)
+        """`mcp__server` stands for all of that server's tools."""
+        name = family(tool)
+        whole_server = self.tool.startswith("mcp__") and name.startswith(f"{self.tool}__")
+        return whole_server or fnmatchcase(name, self.tool)
 
     def matches_command(self, command: str) -> bool:
-        if self.pattern is None:
-            return True
-        pattern = re.sub(r":\*$", " *", self.pattern)
-        expression = ".*".join(map(re.escape, pattern.removesuffix(" *").split("*")))
-        tail = "( .*)?" if pattern.endswith(" *") else ""
-        return re.fullmatch(expression + tail, command, re.DOTALL) is not None
+        return self.pattern is None or any(_fits(command, runs) for runs in self._command_forms)
 
-    def matches_path(self, path: Path, workspace: Path) -> bool:
+    def is_exactly(self, command: str) -> bool:
+        return self.pattern is not None and self._command_forms == [[command]]
+
+    def matches_host(self, host: str) -> bool:
+        return fnmatchcase(host, (self.pattern or "*").removeprefix("domain:").strip().lower())
+
+    def matches_path(self, path: str, workspace: str, cwd: str) -> bool:
         if self.pattern is None:
             return True
-        base, pattern = workspace, self.pattern
-        if pattern.startswith("//"):
-            base, pattern = Path("/"), pattern[1:]
-        elif pattern.startswith(("~/", "./")):
-            base, pattern = Path.home() if pattern[0] == "~" else workspace, pattern[1:]
-        spec = GitIgnoreSpec.from_lines([pattern])
-        return path.is_relative_to(base) and spec.match_file(path.relative_to(base))
+        bases, spec = self._path_form
+        for base in bases or [workspace if self.pattern.startswith("/") else cwd]:
+            relative = below(path, base)
+            if relative is not None and spec.match_file(relative or "."):
+                return True
+        return False
+
+    @cached_property
+    def _command_forms(self) -> list[list[str]]:
+        """Each is the fixed runs of text between wildcards. `ls *` also has the form `ls`."""
+        pattern = re.sub(r":\*$", " *", self.pattern or "")
+        forms = [pattern, pattern[:-2]] if pattern.endswith(" *") else [pattern]
+        return [[run.replace("\\*", "*") for run in re.split(r"(?<!\\)\*", form)] for form in forms]
+
+    @cached_property
+    def _path_form(self) -> tuple[set[str], GitIgnoreSpec]:
+        pattern, base = self.pattern or "", None
+        if pattern.startswith(("//", "~/", "./")):
+            base, pattern = {"/": Path("/"), "~": Path.home()}.get(pattern[0]), pattern[1:]
+        elif pattern.startswith("/"):
+            base = self.base
+        elif pattern.startswith(("#", "!")):
+            pattern = "\\" + pattern
+        bases = {str(base), os.path.realpath(base)} if base else set()
+        return bases, GitIgnoreSpec.from_lines([pattern])
+
+
+def _fits(text: str, runs: list[str]) -> bool:
+    if len(runs) == 1:
+        return text == runs[0]
+    position = len(runs[0])
+    for run in runs[1:-1]:
+        if (found := text.find(run, position)) < 0:
+            return False
+        position = found + len(run)
+    return text.startswith(runs[0]) and text.endswith(runs[-1], position)
+
+
+class RuleBook:
+    def __init__(self) -> None:
+        self._rules: dict[Verdict, list[Rule]] = {verdict: [] for verdict in STRICTEST_FIRST}
+        self._by_tool: dict[tuple[Verdict, str], list[Rule]] = {}
+
+    def __iter__(self) -> Iterator[tuple[Verdict, Rule]]:
+        return ((verdict, rule) for verdict, rules in self._rules.items() for rule in rules)
+
+    def add(self, verdict: Verdict, rules: Iterable[Rule]) -> None:
+        self._rules[verdict] = list(dict.fromkeys([*self._rules[verdict], *rules]))
+        self._by_tool.clear()
+
+    def drop(self, source: str) -> None:
+        for rules in self._rules.values():
+            rules[:] = [rule for rule in rules if rule.source != source]
+        self._by_tool.clear()
+
+    def find(self, verdict: Verdict, tool: str, matches: Callable[[Rule], bool]) -> Rule | None:
+        if (verdict, tool) not in self._by_tool:
+            self._by_tool[verdict, tool] = [each for each in self._rules[verdict] if each.names(tool)]
+        return next(filter(matches, self._by_tool[verdict, tool]), None)

@@ -1,35 +1,157 @@
-"""Finding the commands in a shell line."""
+"""Finding the commands and redirects of a shell line."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from functools import cache
 
 import tree_sitter_bash
-from tree_sitter import Language, Parser
+from tree_sitter import Language, Node, Parser
 
-_PLAIN_NODES = frozenset(
-    {"program", "list", "pipeline", "command", "command_name", "word", "number", "raw_string"}
-    | {"string", "string_content", "concatenation", "comment"}
+from tui_agent.permissions.command import Command
+from tui_agent.permissions.syntax import believable, descendants
+from tui_agent.permissions.words import Word, read_word, source
+
+MAX_NESTING = 4
+_SHELLS = ("bash", "sh", "dash", "zsh")
+# Builtins that evaluate their arguments, and keywords that the grammar took for programs.
+_EVALUATORS = frozenset(
+    {"eval", "trap", "alias", "let", "declare", "typeset", "local", "readonly", "mapfile", "hash"}
+    | {"readarray", "enable", "shopt", "coproc", "compgen", "unset", "fc", "function", "select"}
+    | {"if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done", "case", "esac"}
+    | {"in", "{", "}", "!", "[[", "]]"}
 )
+# These take a variable's name, and bash evaluates a subscript in it.
+_NAME_TAKERS = ("read", "export", "getopts", "wait")
+_STREAMS = re.compile(r"/dev/(null|stdout|stderr|stdin|zero|u?random)")
 
 
-@dataclass(frozen=True)
+@dataclass
 class ShellLine:
-    """Unless `understood`, the line may do more than run `commands`."""
+    """Unless `understood`, the line may do more than is listed.
 
-    commands: tuple[str, ...]
-    understood: bool
+    `suspects` are commands that it might also run. They can get it refused, and never allowed.
+    """
+
+    commands: list[Command] = field(default_factory=list)
+    suspects: list[Command] = field(default_factory=list)
+    reads: list[Word] = field(default_factory=list)
+    writes: list[Word] = field(default_factory=list)
+    understood: bool = True
 
 
 def analyse(line: str) -> ShellLine:
-    root = _parser().parse(line.encode()).root_node
-    commands, understood, nodes = [], not root.has_error and "\\\n" not in line, [root]
-    while nodes:
-        node = nodes.pop()
-        understood = understood and node.type in _PLAIN_NODES
-        if node.type == "command":
-            commands.append(" ".join((word.text or b"").decode() for word in node.named_children))
-        nodes += reversed(node.named_children)
-    return ShellLine(tuple(commands), understood)
+    found = ShellLine()
+    _read_line(line, found, 0)
+    return found
+
+
+def _read_line(line: str, found: ShellLine, depth: int) -> None:
+    raw = line.encode(errors="replace")
+    root = _parser().parse(raw).root_node
+    found.understood &= believable(root, raw)
+    for node in descendants(root):
+        match node.type:
+            case "command" | "declaration_command" | "test_command":
+                _add(_command_at(node), found, depth)
+            case "file_redirect":
+                _add_redirect(node, found)
+            case "variable_assignment" | "for_statement":
+                _add_variable(node, found)
+    if not found.understood:
+        for fragment in dict.fromkeys(re.split(r"[\n;&|()`{}]", line.replace("\\\n", ""))):
+            texts = re.sub(r"""['"\\]""", "", fragment).split()
+            command = Command(tuple(Word(text, text) for text in texts))
+            found.suspects += [command, *command.launched()]
+
+
+def _command_at(node: Node) -> Command:
+    words, assignments = [], []
+    parts = node.children
+    if node.type == "test_command":
+        while any(part.type.endswith("ary_expression") for part in parts):
+            parts = [
+                inner
+                for part in parts
+                for inner in (part.children if part.type.endswith("ary_expression") else [part])
+            ]
+    for part in parts:
+        if part.type == "variable_assignment" and node.type == "command":
+            assignments.append(source(part))
+        elif part.type in ("variable_assignment", "variable_name", "test_operator"):
+            words.append(Word(source(part), source(part)))
+        elif not part.type.endswith("_redirect"):
+            words.append(read_word(part.children[0] if part.type == "command_name" else part))
+    return Command.of(words, assignments)
+
+
+def _add(command: Command, found: ShellLine, depth: int) -> None:
+    while inner := command.unwrapped():
+        found.suspects.append(command)
+        command = inner
+    script = _script_of(command)
+    if script is not None and depth < MAX_NESTING:
+        _read_line(script, found, depth + 1)
+        exact = len(command.words) == 3 and all(word.known for word in command.words)
+        if exact and command.words[0].text in ("bash", "sh") and not command.variables:
+            found.suspects.append(command)
+            return
+    found.commands.append(command)
+    for launched in command.launched():
+        found.suspects.append(launched)
+        if (script := _script_of(launched)) and depth < MAX_NESTING:
+            _read_line(script, nested := ShellLine(), depth + 1)
+            found.suspects += nested.commands + nested.suspects
+    found.understood &= not _evaluates(command) and depth < MAX_NESTING
+
+
+def _script_of(command: Command) -> str | None:
+    arguments = command.arguments
+    if command.program == "eval":
+        return " ".join(arguments)
+    if command.program in _SHELLS and len(arguments) > 1:
+        return arguments[1] if re.fullmatch(r"-[elux]*c", arguments[0]) else None
+    return None
+
+
+def _evaluates(command: Command) -> bool:
+    if not command.words:
+        return False
+    name, *rest = command.words
+    if not name.known or name.pattern or name.text in _EVALUATORS or "=" in name.text:
+        return True
+    if name.text in ("[", "test"):  # An unquoted variable can supply `-v` and its operand.
+        loose = any(not word.known and word.written[0] != '"' for word in rest)
+        unknown = [index for index, word in enumerate(rest[:-1]) if not word.known]
+        compared = all(rest[i + 1].text in ("]", "=", "==", "!=", "-eq", "-ne") for i in unknown)
+        operators = {word.text for word in rest} & {"-v", "<", ">", "&&", "||", "|", "&", ">>"}
+        return loose or not compared or bool(operators) or any(word.pattern for word in rest)
+    if name.text == "printf":
+        return any(word.text[:1] == "-" or word.pattern or not word.known for word in rest[:1])
+    plain = all(word.known and "[" not in word.text and not word.pattern for word in rest)
+    return name.text in _NAME_TAKERS and not plain
+
+
+def _add_redirect(node: Node, found: ShellLine) -> None:
+    operator = next((child.type for child in node.children if not child.is_named), "")
+    targets = [read_word(child) for child in node.children_by_field_name("destination")]
+    # The grammar takes arguments after a redirect for more targets.
+    found.understood &= len(targets) == (0 if operator.endswith("-") else 1)
+    for target in targets[:1]:
+        duplicates = operator.endswith("&") and target.text.isdecimal()
+        if not duplicates and not _STREAMS.fullmatch(target.text):
+            (found.writes if ">" in operator else found.reads).append(target)
+            found.understood &= target.known and not target.pattern
+            found.understood &= not target.text.startswith(("/dev/tcp/", "/dev/udp/"))
+
+
+def _add_variable(node: Node, found: ShellLine) -> None:
+    """Setting a name such as PATH changes what later commands do, so it is judged as one."""
+    name = node.child_by_field_name("variable" if node.type == "for_statement" else "name")
+    if node.parent and node.parent.type in ("command", "declaration_command"):
+        return
+    if name is None or not re.fullmatch(r"[a-z][a-z0-9_]*", source(name)):
+        found.understood &= node.type != "for_statement"
+        found.commands.append(Command.of((), [source(node)]))
 
 
 @cache

@@ -1,0 +1,37 @@
+"""Where secrets are kept, for the rules that ask about them and the sandbox that hides them."""
+
+import re
+from pathlib import Path
+
+from tui_agent.config.paths import config_dir, data_dir
+
+# Relative to the home folder.
+USER_SECRETS = (
+    ".ssh",
+    ".aws",
+    ".azure",
+    ".gnupg",
+    ".kube",
+    ".netrc",
+    ".pypirc",
+    ".git-credentials",
+    ".docker/config.json",
+    ".config/gh",
+    ".config/gcloud",
+    ".cargo/credentials.toml",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".local/share/opencode/auth.json",
+)
+SECRET_PATH = re.compile(
+    rf"/({'|'.join(map(re.escape, USER_SECRETS))})(?=/|$)"
+    r"|/\.env(?=(\.(?!example$|sample$|template$|dist$)[^/]+)?$)"
+    r"|/id_(rsa|dsa|ecdsa|ed25519)$|\.(pem|key|p12|pfx)$",
+    re.IGNORECASE,
+)
+SECRET_VARIABLE = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?KEY)(_|$)")
+
+
+def our_secrets() -> list[Path]:
+    """The files that no agent may read, in any mode."""
+    return [folder / "credentials.toml" for folder in dict.fromkeys([config_dir(), data_dir()])]

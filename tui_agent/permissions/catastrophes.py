@@ -1,0 +1,59 @@
+"""The built-in deny list: what no mode and no rule allows."""
+
+import os
+import re
+from pathlib import Path
+
+from tui_agent.permissions.command import Command
+from tui_agent.permissions.programs import has_option, operands
+from tui_agent.permissions.shell import ShellLine
+
+_DISK = re.compile(r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper/|md\d|dm-).*")
+_FORK_BOMB = re.compile(r"(?<![\w:])([\w:]+)\s*\(\)\s*\{\s*\1\s*\|\s*\1\s*&")
+_SYSTEM = re.compile(
+    r"/(bin|boot|dev|etc|home|lib|lib64|opt|root|sbin|srv|usr|var|Users|System|Library)?"
+)
+_HOME = re.compile(r"^(\$HOME\b|\$\{HOME\}|~(?=/|$))")
+_POWER = ("shutdown", "reboot", "halt", "poweroff")
+
+
+def catastrophe(text: str, line: ShellLine, folder: Path) -> str:
+    """What the line would do, if it is on the list. `folder` is where it starts."""
+    if not line.understood and _FORK_BOMB.search(text):
+        return "start a fork bomb"
+    if any(_DISK.fullmatch(target.text) for target in line.writes):
+        return "overwrite a disk"
+    for command in (*line.commands, *line.suspects):
+        if harm := _harm(command, folder):
+            return harm
+        if command.program == "cd":
+            folder = _place(next(iter(command.arguments), "~"), folder)
+    return ""
+
+
+def _harm(command: Command, folder: Path) -> str:
+    program, arguments = command.program, command.arguments
+    if program in ("rm", "chmod", "chown", "chgrp") and has_option(arguments, "rR", "recursive"):
+        vital = [path for path in operands(arguments) if path and _is_vital(_place(path, folder))]
+        return f"{'delete' if program == 'rm' else 'change'} all of {vital[0]}" if vital else ""
+    if program == "find" and arguments[1:] == ["-delete"]:
+        return f"delete all of {arguments[0]}" if _is_vital(_place(arguments[0], folder)) else ""
+    if program == "dd":
+        arguments = [each[3:] for each in arguments if each.startswith("of=")]
+    if program.partition(".")[0] in ("dd", "mkfs", "mke2fs", "wipefs", "shred", "blkdiscard"):
+        return "overwrite a disk" if any(map(_DISK.fullmatch, arguments)) else ""
+    if program in _POWER or (program == "systemctl" and set(arguments) & set(_POWER)):
+        return "shut the machine down"
+    if program == "kill" and len(arguments) > 1 and arguments[-1] == "-1":
+        return "end every process"
+    return ""
+
+
+def _place(written: str, folder: Path) -> Path:
+    """`x/*` counts as `x`."""
+    path = _HOME.sub(lambda _: str(Path.home()), re.sub(r"(^|/)\*$", r"\1.", written))
+    return Path(os.path.normpath(re.sub("/+", "/", str(folder / path))))
+
+
+def _is_vital(path: Path) -> bool:
+    return bool(_SYSTEM.fullmatch(str(path))) or Path.home().is_relative_to(path)

@@ -1,0 +1,48 @@
+"""What the policy answers, and how the answers for a call's parts make one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from tui_agent.domain.access import Grant
+from tui_agent.permissions.rules import STRICTEST_FIRST, Rule, RuleBook, Verdict
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`always` holds the rules that would allow this call from now on.
+
+    `grant` is what a command gets if it runs, and `rule` is the one that decided, if any did.
+    """
+
+    verdict: Verdict
+    reason: str
+    always: tuple[str, ...] = ()
+    grant: Grant = field(default_factory=Grant)
+    rule: Rule | None = None
+
+
+def by_rule(
+    rules: RuleBook, verdicts: Sequence[Verdict], tool: str, matches: Callable[[Rule], bool]
+) -> Decision | None:
+    for verdict in verdicts:
+        if rule := rules.find(verdict, tool, matches):
+            origin = f" ({rule.source})" if rule.source else ""
+            return Decision(verdict, f"the {verdict} rule {rule.text} matches{origin}", rule=rule)
+    return None
+
+
+def strictest(decisions: Sequence[Decision]) -> Decision:
+    """It offers `always` only if that would settle every part that asks."""
+    worst = min(decisions, key=lambda each: (STRICTEST_FIRST.index(each.verdict), not each.rule))
+    asking = [each.always for each in decisions if each.verdict == "ask"]
+    always = dict.fromkeys(rule for rules in asking for rule in rules) if all(asking) else ()
+    return replace(worst, always=tuple(always))
+
+
+def whole_tool(rule: Rule) -> bool:
+    return rule.pattern is None
+
+
+def read_only_refusal(agent_only_reads: bool) -> Decision:
+    why = "this agent only reads" if agent_only_reads else "plan mode changes nothing"
+    return Decision("deny", why)

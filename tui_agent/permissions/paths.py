@@ -1,0 +1,121 @@
+"""Judging a read or a write of one path."""
+
+import os
+import re
+from pathlib import Path
+
+from tui_agent.config.paths import config_dir, data_dir
+from tui_agent.config.secrets import SECRET_PATH, our_secrets
+from tui_agent.domain.access import Mode, Scope
+from tui_agent.permissions.decision import Decision, by_rule
+from tui_agent.permissions.rules import Rule, RuleBook, below
+
+# Writing these can make a program run later, outside the sandbox.
+_PROTECTED = re.compile(
+    r"/(\.git|\.tui-agent|\.claude/settings(\.local)?\.json|\.mcp\.json)(?=/|$)", re.IGNORECASE
+)
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64")
+
+
+class PathJudge:
+    """A link has two spellings. Either can get a path refused; an allow rule must match both."""
+
+    def __init__(self, rules: RuleBook) -> None:
+        self.readable = [Path(folder) for folder in _SYSTEM]
+        self.checkout: Path | None = None
+        self._rules = rules
+        self._keys = {os.path.realpath(path) for path in our_secrets()}
+        self._ours = [os.path.realpath(folder) for folder in (config_dir(), data_dir())]
+
+    def judge(self, path: Path, scope: Scope, mode: Mode, *, writes: bool) -> Decision:
+        spellings = _spellings(path)
+        inside = below(spellings[-1], str(scope.workspace)) is not None
+        if writes and scope.isolated and not inside:
+            return Decision("deny", "a child changes files only in its own worktree")
+        if objection := self._objection(spellings, scope, mode, writes):
+            return objection
+        if allowed := self._allowed(spellings, scope, writes):
+            return allowed
+        if mode == "bypass":
+            return Decision("allow", "the mode is bypass")
+        if inside and (not writes or scope.isolated or mode == "accept-edits"):
+            return Decision("allow", "it lies in the workspace")
+        if not writes and any(below(spellings[-1], str(top)) is not None for top in self.readable):
+            return Decision("allow", "it lies in a folder that is open for reading")
+        reason = "it changes a file" if inside else f"{spellings[-1]} lies outside the workspace"
+        return Decision("ask", reason, _rules_for(spellings, scope, writes))
+
+    def objection(self, path: Path, scope: Scope, mode: Mode, *, writes: bool) -> Decision | None:
+        """What speaks against it wherever it lies: a rule, or the kind of file that it is."""
+        return self._objection(_spellings(path), scope, mode, writes)
+
+    def _objection(
+        self, spellings: list[str], scope: Scope, mode: Mode, writes: bool
+    ) -> Decision | None:
+        if spellings[-1] in self._keys or re.fullmatch(r"/proc/.*/environ", spellings[-1]):
+            return Decision("deny", "it holds tui-agent's own credentials")
+        if writes and scope.isolated and spellings[-1] == str(scope.workspace / ".git"):
+            return Decision("deny", "it ties the worktree to its repository")
+        tool = "Edit" if writes else "Read"
+        ruled = by_rule(self._rules, ("deny", "ask"), tool, lambda r: self._bans(r, spellings, scope))
+        if ruled or mode == "bypass":
+            return ruled
+        for spelling in spellings:
+            name = self._delicate_name(spelling, scope, writes)
+            if name and not self._allowed(spellings, scope, writes, naming=name):
+                what = "controls what runs later" if writes else "may hold secrets"
+                return Decision("ask", f"{name} {what}", _rules_for(spellings, scope, writes))
+        return None
+
+    def _bans(self, rule: Rule, spellings: list[str], scope: Scope) -> bool:
+        """A ban reaches further than a permit: into each worktree, and from any starting folder."""
+        workspace, pattern = str(scope.workspace), rule.pattern or ""
+        anywhere = pattern.startswith("**/") or "/" not in pattern.rstrip("/")
+        starts = ["/"] if anywhere else {str(scope.cwd), workspace}
+        for path in spellings:
+            inside = below(path, workspace)
+            places = [(path, workspace, start) for start in starts]
+            if inside is not None and anywhere:
+                places = [(path, workspace, workspace)]
+            elif self.checkout and scope.isolated:
+                top = str(self.checkout)
+                places.append((path if inside is None else f"{top}/{inside}", top, top))
+            if any(rule.matches_path(*place) for place in places):
+                return True
+        return False
+
+    def _allowed(
+        self, spellings: list[str], scope: Scope, writes: bool, naming: str = ""
+    ) -> Decision | None:
+        """With `naming`, only a rule that spells that name out counts."""
+        tool, place = "Edit" if writes else "Read", (str(scope.workspace), str(scope.cwd))
+
+        def permit(path: str) -> Decision | None:
+            def matches(rule: Rule) -> bool:
+                return naming in (rule.pattern or "") and rule.matches_path(path, *place)
+
+            return by_rule(self._rules, ("allow",), tool, matches)
+
+        permits = [permit(path) for path in spellings]
+        return permits[-1] if all(permits) else None
+
+    def _delicate_name(self, path: str, scope: Scope, writes: bool) -> str:
+        inside = below(path, str(scope.workspace))
+        found = (_PROTECTED if writes else SECRET_PATH).search(f"/{inside or path}")
+        if found and inside != "":
+            return found[0].lstrip("/")
+        ours = writes and not scope.isolated and any(below(path, top) for top in self._ours)
+        return path.rpartition("/")[2] if ours else ""
+
+
+def _spellings(path: Path) -> list[str]:
+    """As written, and then as it really is, if that differs."""
+    return list(dict.fromkeys([os.path.normpath(path), os.path.realpath(path)]))
+
+
+def _rules_for(spellings: list[str], scope: Scope, writes: bool) -> tuple[str, ...]:
+    def pattern(path: str) -> str:
+        inside = below(path, str(scope.workspace))
+        return re.sub(r"[*?\[\]\\]", r"\\\g<0>", f"/{inside or path}")
+
+    return tuple(f"{'Edit' if writes else 'Read'}({pattern(path)})" for path in spellings)

@@ -1,0 +1,53 @@
+"""The narrowest rule that is still of use for a command's next run."""
+
+import re
+
+from tui_agent.permissions.command import Command
+from tui_agent.permissions.programs import acts_through_options
+
+_NAME = re.compile(r"[A-Za-z][\w:.-]*")
+# Their arguments only pick what to check or build.
+_CHECKERS = frozenset(
+    {"pytest", "mypy", "pyright", "tsc", "eslint", "jest", "vitest", "rspec", "tox", "unittest"}
+)
+# Their first argument says what they do.
+_WITH_SUBCOMMANDS = frozenset(
+    {"git", "npm", "pnpm", "yarn", "bun", "cargo", "go", "uv", "pip", "poetry", "make", "just"}
+    | {"ruff", "dotnet", "mvn", "gradle", "gh"}
+)
+_ONE_LEVEL_MORE = frozenset({"run", "pip", "pr", "issue", "stash", "mod"})
+_EVERY_USE_DIFFERS = frozenset(
+    {"push", "reset", "clean", "checkout", "restore", "rebase", "config", "branch", "rm", "api"}
+    | {"exec", "x", "dlx", "tool", "publish", "install", "i", "repo", "remote", "submodule"}
+)
+
+
+def exact_rule(text: str) -> str:
+    escaped = text.strip().replace("*", "\\*")
+    return f"Bash({escaped})"
+
+
+def rule_for(command: Command) -> str:
+    texts = [word.text for word in command.words]
+    length = _prefix_length(texts)
+    prefix = [*command.variables, *(word.written for word in command.words[:length])]
+    if not length or "*" in "".join(prefix) or acts_through_options(command.program, texts):
+        return exact_rule(command.written)
+    return f"Bash({' '.join(prefix)} *)"
+
+
+def _prefix_length(texts: list[str]) -> int:
+    """How many words say what the command does. Zero if they all matter."""
+    program, second, third = [*texts, "", "", ""][:3]
+    program = program.rpartition("/")[2]
+    if program in _CHECKERS:
+        return 1
+    runs_module = re.fullmatch(r"python[\d.]*", program) and second == "-m"
+    if runs_module or (program in ("uv", "poetry") and second == "run"):
+        inner = _prefix_length(texts[2:])
+        return inner and 2 + inner
+    if program not in _WITH_SUBCOMMANDS or not _NAME.fullmatch(second):
+        return 0
+    if second in _ONE_LEVEL_MORE:
+        return 3 if _NAME.fullmatch(third) and third not in _EVERY_USE_DIFFERS else 0
+    return 0 if second in _EVERY_USE_DIFFERS else 2

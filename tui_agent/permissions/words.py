@@ -1,0 +1,79 @@
+"""The words of a command, as bash would hand them to the program."""
+
+import glob
+import os
+import re
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from tree_sitter import Node
+
+MAX_MATCHES = 500
+_ESCAPED = re.compile(r"\\(.)", re.DOTALL)
+_ESCAPED_IN_QUOTES = re.compile(r'\\([$`"\\])')
+_BRACE_LIST = re.compile(r"\{.*(,|\.\.).*\}", re.DOTALL)
+_EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
+
+
+@dataclass(frozen=True)
+class Word:
+    """Unless `known`, only bash can tell its value. `pattern` is set when it names many files."""
+
+    text: str
+    written: str
+    known: bool = True
+    pattern: str = ""
+
+    def values(self, folder: Path) -> list[str] | None:
+        """What it expands to there. None when that cannot be told, or not cheaply."""
+        if not self.known:
+            return None
+        if not self.pattern:
+            return [self.text]
+        if self.pattern.count("*/") > 2 or re.search(r"\[\^|\[:", self.pattern):
+            return None
+        found = sorted(islice(glob.iglob(self.pattern, root_dir=folder), MAX_MATCHES + 1))
+        return None if len(found) > MAX_MATCHES else found or [self.text]
+
+
+UNKNOWN = Word("…", "…", known=False)
+
+
+def source(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def read_word(node: Node) -> Word:
+    pieces = [
+        piece
+        for part in (node.children if node.type == "concatenation" else [node])
+        for piece in _pieces(part)
+    ]
+    text = "".join(piece for piece, _ in pieces)
+    bare = "".join(piece if kind == "bare" else "_" for piece, kind in pieces)
+    known = all(kind != "unknown" for _, kind in pieces) and not _BRACE_LIST.search(bare)
+    pattern = ""
+    if re.search(r"[*?]|\[.+\]", bare):
+        pattern = "".join(piece if kind == "bare" else glob.escape(piece) for piece, kind in pieces)
+    if bare == "~" or bare.startswith("~/"):
+        home = os.fspath(Path.home())
+        text, pattern = home + text[1:], pattern and glob.escape(home) + pattern[1:]
+    elif bare.startswith("~"):
+        known = False
+    return Word(text, source(node), known, pattern)
+
+
+def _pieces(node: Node) -> list[tuple[str, str]]:
+    """Runs of text, each `bare`, `quoted` or `unknown`."""
+    text = source(node)
+    if node.type == "raw_string":
+        return [(text[1:-1], "quoted")]
+    if node.type == "string":
+        expands = any(child.type in _EXPANSIONS for child in node.children)
+        inner = _ESCAPED_IN_QUOTES.sub(r"\1", text[1:-1].replace("\\\n", ""))
+        return [(inner, "unknown" if expands else "quoted")]
+    if node.type in ("word", "number") or not node.is_named:
+        runs = enumerate(_ESCAPED.split(text))
+        return [(run, "quoted" if index % 2 else "bare") for index, run in runs if run]
+    return [(text, "unknown")]
