@@ -82,7 +82,9 @@ class LineJudge:
             return Decision("allow", "the user has approved it")
         if self.mode == "bypass":
             return Decision("allow", "the mode is bypass")
-        return by_rule(self.rules, ("allow",), "Bash", lambda r: whole_tool(r) or r.is_exactly(text))
+        return by_rule(
+            self.rules, ("allow",), "Bash", lambda r: whole_tool(r) or r.is_exactly(text)
+        )
 
     def _unruled(self, reason: str, *always: str) -> Decision:
         """For a part that may change something, and has no rule of its own."""
@@ -116,7 +118,11 @@ class LineJudge:
                 decision = self.paths.judge(path, self.scope, self.mode, writes=True)
                 reason = f"it writes to {one_line(path.name)}"
                 allowed = decision.verdict == "allow"
-                yield replace(decision, rule=None) if allowed else self._unruled(reason, *decision.always)
+                yield (
+                    replace(decision, rule=None)
+                    if allowed
+                    else self._unruled(reason, *decision.always)
+                )
 
     def _reader(self, command: Command) -> Iterator[Decision]:
         permit = self._own_rule(command) or self._permit
@@ -131,7 +137,9 @@ class LineJudge:
     def _other(self, command: Command) -> Iterator[Decision]:
         program, arguments = command.program, self._arguments(command) or command.arguments
         changed = programs.changed_paths(program, arguments)
-        unruled = self._unruled(f"no rule allows {one_line(command.written, 60)}", rule_for(command))
+        unruled = self._unruled(
+            f"no rule allows {one_line(command.written, 60)}", rule_for(command)
+        )
         if self._read_only:
             yield unruled if changed is None else read_only_refusal(self.scope.read_only)
         else:

@@ -57,7 +57,9 @@ class PathJudge:
         if writes and scope.isolated and spellings[-1] == str(scope.workspace / ".git"):
             return Decision("deny", "it ties the worktree to its repository")
         tool = "Edit" if writes else "Read"
-        ruled = by_rule(self._rules, ("deny", "ask"), tool, lambda r: self._bans(r, spellings, scope))
+        ruled = by_rule(
+            self._rules, ("deny", "ask"), tool, lambda r: self._bans(r, spellings, scope)
+        )
         if ruled or mode == "bypass":
             return ruled
         for spelling in spellings:

@@ -1,6 +1,7 @@
 """Deny, then ask, then allow, and then whatever the mode says."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -56,8 +57,16 @@ class Policy:
         """Whether a search that was allowed may show this file."""
         return self.paths.objection(path, scope, mode, writes=False) is None
 
+    def may_change_files(self, needs: Sequence[Need], scope: Scope) -> bool:
+        """False only for a call that is known to change nothing."""
+        reader = LineJudge(self.rules, self.paths, replace(scope, read_only=True), "plan", False)
+        return any(
+            reader.judge(need).verdict == "deny" if isinstance(need, RunCommand) else _changes(need)
+            for need in needs
+        )
+
     def _judge(self, tool: str, need: Need, scope: Scope, mode: Mode) -> Decision:
-        changes = isinstance(need, WritePath) or (isinstance(need, Consent) and not need.in_plan_mode)
+        changes = _changes(need)
         if changes and (scope.read_only or mode == "plan"):
             return read_only_refusal(scope.read_only)
         match need:
@@ -67,9 +76,15 @@ class Policy:
                 return LineJudge(self.rules, self.paths, scope, mode, self.sandboxed).judge(need)
             case FetchUrl():
                 host = (urlsplit(need.url).hostname or "").rstrip(".")
-                ruled = by_rule(self.rules, STRICTEST_FIRST, "WebFetch", lambda r: r.matches_host(host))
+                ruled = by_rule(
+                    self.rules, STRICTEST_FIRST, "WebFetch", lambda r: r.matches_host(host)
+                )
                 asking = Decision("ask", f"it contacts {host}", (f"WebFetch(domain:{host})",))
             case Consent():
                 ruled = by_rule(self.rules, STRICTEST_FIRST, tool, whole_tool)
                 asking = Decision("ask", need.reason, (tool,))
         return ruled or (Decision("allow", "the mode is bypass") if mode == "bypass" else asking)
+
+
+def _changes(need: Need) -> bool:
+    return isinstance(need, WritePath) or (isinstance(need, Consent) and not need.in_plan_mode)

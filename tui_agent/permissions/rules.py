@@ -63,7 +63,9 @@ class Rule:
         if match is None:
             raise ConfigError(problem)
         pattern = (match[2] or "").strip()
-        rule = cls(match[0], family(match[1]), None if pattern in ("", "*") else pattern, source, base)
+        rule = cls(
+            match[0], family(match[1]), None if pattern in ("", "*") else pattern, source, base
+        )
         try:
             if rule.tool in ("read", "edit"):
                 rule.matches_path("/", "/", "/")
@@ -146,5 +148,7 @@ class RuleBook:
 
     def find(self, verdict: Verdict, tool: str, matches: Callable[[Rule], bool]) -> Rule | None:
         if (verdict, tool) not in self._by_tool:
-            self._by_tool[verdict, tool] = [each for each in self._rules[verdict] if each.names(tool)]
+            self._by_tool[verdict, tool] = [
+                each for each in self._rules[verdict] if each.names(tool)
+            ]
         return next(filter(matches, self._by_tool[verdict, tool]), None)

@@ -33,7 +33,9 @@ class Word:
             return [self.text]
         if self.pattern.count("*/") > 2 or re.search(r"\[\^|\[:", self.pattern):
             return None
-        found = sorted(islice(glob.iglob(self.pattern, root_dir=folder), MAX_MATCHES + 1))
+        # Unlike Path.glob, it skips hidden files as bash does.
+        matches = glob.iglob(self.pattern, root_dir=folder)  # noqa: PTH207
+        found = sorted(islice(matches, MAX_MATCHES + 1))
         return None if len(found) > MAX_MATCHES else found or [self.text]
 
 

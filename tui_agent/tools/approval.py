@@ -3,6 +3,7 @@
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.inbox import UNATTENDED, WITHDRAWN, Choice, InboxItem
 from tui_agent.domain.messages import ToolCall, ToolStatus
+from tui_agent.domain.text import one_line
 from tui_agent.inbox.inbox import Inbox
 from tui_agent.permissions.policy import Decision, Policy
 from tui_agent.tools.contract import Action, Context
@@ -25,11 +26,13 @@ class Approver:
     async def require(
         self, call: ToolCall, context: Context, action: Action, decision: Decision
     ) -> None:
+        if action.on_grant:
+            action.on_grant(decision.grant)
         if decision.verdict == "allow":
             return
         if decision.verdict == "deny":
             raise NotPermitted("denied", f"Denied: {decision.reason}. Do not work around this.")
-        always = [Choice("always", f"always: {', '.join(decision.always)}", "A")]
+        always = [Choice("always", f"always: {one_line(', '.join(decision.always), 200)}", "A")]
         answer = await self._inbox.ask(
             InboxItem(
                 "permission",
@@ -44,7 +47,7 @@ class Approver:
             )
         )
         if answer.choice == "always":
-            self._policy.add("allow", decision.always)
+            self._policy.remember(decision.always)
         elif answer.choice == UNATTENDED:
             raise NotPermitted(
                 "unanswered",

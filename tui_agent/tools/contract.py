@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import Generic, Literal, TypeVar
 
 from tui_agent.config.resources import prompt
-from tui_agent.domain.access import Need, Scope
+from tui_agent.domain.access import Grant, Need, Scope
 from tui_agent.domain.agents import AgentKind, AgentSpec
 from tui_agent.domain.base import Json
 from tui_agent.domain.messages import Media, ToolSpec
@@ -28,6 +28,7 @@ class Context:
     call_id: str
     show_output: Callable[[str], None]
     may_read: Callable[[Path], bool]
+    by_runtime: bool = False  # No model made this call, so none will come back for what it leaves.
 
     def path(self, written: str) -> Path:
         return self.scope.cwd / Path(written).expanduser()
@@ -60,6 +61,7 @@ class Action:
     syntax: Literal["text", "markdown", "diff", "bash"] = "text"
     task_id: str = ""
     on_yes: Callable[[], Awaitable[None]] | None = None  # When the user, not a rule, allows it.
+    on_grant: Callable[[Grant], None] | None = None  # Told how far it may reach, before it runs.
 
 
 class Tool(ABC, Generic[Arguments]):

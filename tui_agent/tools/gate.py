@@ -102,7 +102,8 @@ class Gate:
             scope,
             call.id,
             show_output=lambda text: self._journal.signal(ToolOutput(agent.id, call.id, text)),
-            may_read=lambda path: self._policy.may_read(path, scope),
+            may_read=lambda path: self._policy.may_read(path, scope, self._journal.state.mode),
+            by_runtime=call.id not in self._journal.state.agent(agent.id).open_calls,
         )
 
 

@@ -1,31 +1,159 @@
 """The `bash` tool."""
 
+import asyncio
+import codecs
+import re
 import time
+from collections.abc import Callable
+from pathlib import Path
+from types import MappingProxyType
 
-from tui_agent.domain.access import RunCommand
-from tui_agent.domain.base import Data
+from tui_agent.config.resources import prompt
+from tui_agent.domain.access import Grant, RunCommand
+from tui_agent.domain.base import Data, new_id
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import one_line
 from tui_agent.tools.contract import Action, Context, Output, Tool
-from tui_agent.workspace.process import run_shell
+from tui_agent.tools.jobs import MAX_RUNNING, Jobs
+from tui_agent.workspace.capture import Capture
+from tui_agent.workspace.launcher import Launcher
+from tui_agent.workspace.process import Process
+
+MAX_COMMAND_BYTES = 100_000  # Linux takes no argument over 128 KiB.
+MAX_SECONDS = 3600
+DRAIN_SECONDS = 0.5
+_REDRAW_SECONDS = 0.05
+_REDRAW_BYTES = 8_000
+_NO_WRITING = re.compile(r"Read-only file system|EROFS|resource busy|Operation not permitted")
+_NO_NETWORK = re.compile(
+    r"resolve host|name resolution|Network is unreachable|EAI_AGAIN|ENOTFOUND|dns error"
+    r"|Connection refused|ECONNREFUSED|(Could not|Couldn't|Failed to) connect"
+)
+_NO_TERMINAL = re.compile(r"/dev/tty|not a (tty|terminal)|terminal (is|prompts)|editor 'false'")
 
 
 class BashArguments(Data, frozen=True):
     command: str
     timeout: float = 120
+    background: bool = False
+    escalate: str = ""
 
 
 class Bash(Tool[BashArguments]):
     name, arguments = "bash", BashArguments
+    aliases = MappingProxyType({"cmd": "command", "run_in_background": "background"})
+
+    def __init__(self, launcher: Launcher, jobs: Jobs, spill_folder: Path) -> None:
+        self._launcher = launcher
+        self._jobs = jobs
+        self._spill_folder = spill_folder
+
+    def parse(self, raw: dict[str, object]) -> BashArguments:
+        if isinstance(raw.get("escalate"), bool):
+            raw = raw | {"escalate": "no reason given" if raw["escalate"] else ""}
+        return super().parse(raw)
 
     async def prepare(self, arguments: BashArguments, context: Context) -> Action:
-        command, timeout = arguments.command, arguments.timeout
+        command = arguments.command
+        if not command.strip() or "\0" in command:
+            raise Refusal("`command` is empty, or holds a NUL character.")
+        if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+            raise Refusal(f"A command may have {MAX_COMMAND_BYTES:,} bytes. Use write_file.")
+        if not arguments.timeout > 0:
+            raise Refusal("`timeout` is in seconds, and must be above 0.")
+        if arguments.background and len(self._jobs.running(context.agent.id)) >= MAX_RUNNING:
+            raise Refusal(f"You have {MAX_RUNNING} jobs running, which is the limit. Stop one.")
+        escalate = bool(arguments.escalate and self._launcher.sandbox)
+        grants = [Grant(writes=False, network=False)]
+        return Action(
+            lambda: self._run(arguments, context, grants[-1]),
+            (RunCommand(command, escalate),),
+            f"leave the sandbox: {one_line(arguments.escalate)}" if escalate else "run a command",
+            command,
+            "bash",
+            on_grant=grants.append,
+        )
 
-        async def run() -> Output:
-            started = time.monotonic()
-            finished = await run_shell(command, context.scope.cwd, timeout, context.show_output)
-            if finished.status == 0:
-                return Output(finished.output, f"{time.monotonic() - started:.1f} s")
-            timed_out = finished.status is None
-            ending = f"stopped after {timeout:g} s" if timed_out else f"exit {finished.status}"
-            return Output(f"{finished.output}\n[{ending}]".lstrip(), ending, failed=True)
+    async def _run(self, arguments: BashArguments, context: Context, grant: Grant) -> Output:
+        command, started = arguments.command, time.monotonic()
+        capture, live = Capture(self._spill_folder / f"{new_id()}.log"), _Live(context.show_output)
 
-        return Action(run, (RunCommand(command),), "run a command", command, "bash")
+        def hear(chunk: bytes) -> None:
+            capture.add(chunk)
+            live.add(chunk)
+
+        escalate = bool(arguments.escalate)
+        process = self._launcher.start(command, context.scope, grant, hear, escalate=escalate)
+        if arguments.background:
+            live.close()
+            job = self._jobs.adopt(context.agent.id, command, process, capture, left_over=False)
+            return Output(f"Started as job {job.id}.", f"job {job.id}")
+        timeout = min(arguments.timeout, MAX_SECONDS)
+        try:
+            status, lingers = await _finish(process, timeout, keep=not context.by_runtime)
+        finally:
+            live.close()
+        text = capture.take()
+        ending = f"timed out, stopped after {timeout:g} s" if status is None else f"exit {status}"
+        notes = [ending, *self._hints(text, grant, escalate)] if status != 0 else []
+        if lingers:
+            job = self._jobs.adopt(context.agent.id, command, process, capture, left_over=True)
+            notes.append(f"What it started is still running, as job {job.id}.")
+        if notes:
+            text = "\n".join([text.rstrip(), *(f"[{note}]" for note in notes)]).lstrip("\n")
+        summary = ending if status != 0 else f"{time.monotonic() - started:.1f} s"
+        return Output(text, summary, failed=status != 0)
+
+    def _hints(self, output: str, grant: Grant, escalated: bool) -> list[str]:
+        confined = self._launcher.sandbox is not None and not escalated
+        causes = {
+            "bash_sandboxed" if grant.writes else "bash_read_only": confined and _NO_WRITING,
+            "bash_offline": confined and not grant.network and _NO_NETWORK,
+            "bash_no_terminal": _NO_TERMINAL,
+        }
+        found = (name for name, sign in causes.items() if sign and sign.search(output))
+        return [prompt(__name__, name) for name in found]
+
+
+async def _finish(process: Process, timeout: float, *, keep: bool) -> tuple[int | None, bool]:
+    """The status, or None if time ran out, and whether something was left running."""
+    lingers = False
+    try:
+        async with asyncio.timeout(timeout):
+            status = await process.exited()
+        lingers = not await process.ended(DRAIN_SECONDS) and keep
+        return status, lingers
+    except TimeoutError:
+        return None, False
+    finally:
+        if not lingers:
+            await process.stop()
+
+
+class _Live:
+    """Passes output on at a rate that a screen can follow. Of a flood, it shows the newest."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self._show: Callable[[str], None] | None = show
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._waiting = b""
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, chunk: bytes) -> None:
+        if self._show:
+            self._waiting = (self._waiting + chunk)[-_REDRAW_BYTES:]
+            if self._timer is None:
+                self._flush()
+
+    def close(self) -> None:
+        self._flush()
+        self._show = None
+
+    def _flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+        if self._show and self._waiting:
+            self._show(self._decoder.decode(self._waiting))
+            self._waiting = b""
+            self._timer = asyncio.get_running_loop().call_later(_REDRAW_SECONDS, self._flush)

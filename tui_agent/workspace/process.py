@@ -1,61 +1,153 @@
-"""Running a shell command in a process group of its own."""
+"""Running a program in a process group of its own, with no terminal."""
 
 import asyncio
-import codecs
 import os
 import signal
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tui_agent.config.credentials import child_environment
-from tui_agent.domain.text import clip
+from tui_agent.workspace.tether import tether
 
-OUTPUT_LIMIT = 30_000
-_NO_PROMPTS = {
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
-    "GIT_EDITOR": "false",
-    "GIT_TERMINAL_PROMPT": "0",
-}
+GRACE_SECONDS = 2.0
+FLOOD_BYTES = 32_000_000
+Listener = Callable[[bytes], None]
 
 
-@dataclass(frozen=True)
-class Finished:
-    """`status` is None when the time ran out."""
+class Process:
+    """Whoever starts one must await `ended` or `stop`.
 
-    status: int | None
-    output: str
+    Its stderr joins its stdout unless `on_errors` is given. `boxed` says that the sandbox's
+    first process holds the output open for as long as anything runs inside.
+    """
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        on_output: Listener,
+        *,
+        on_errors: Listener | None = None,
+        stdin: bytes = b"",
+        boxed: bool = False,
+    ) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._boxed = boxed
+        self._gone = False
+        tether.prepare()
+        with ExitStack() as stack:
+            source = stack.enter_context(tempfile.TemporaryFile()) if stdin else None
+            if source:
+                source.write(stdin)
+                source.seek(0)
+            self._leader = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=env,
+                bufsize=0,
+                stdin=source or subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if on_errors else subprocess.STDOUT,
+                start_new_session=True,
+            )
+        tether.hold(self._leader.pid)
+        pipes = [(self._leader.stdout, on_output), (self._leader.stderr, on_errors)]
+        self._streams = [_Stream(pipe.fileno(), hear) for pipe, hear in pipes if pipe and hear]
+        self._exited = asyncio.Event()
+        threading.Thread(target=self._reap, daemon=True).start()
+
+    async def exited(self) -> int:
+        """The program's status, as a shell gives it. What it started may still be running."""
+        await self._exited.wait()
+        status = self._leader.returncode
+        return status if status >= 0 else 128 - status
+
+    async def ended(self, patience: float | None = None) -> bool:
+        """Wait until the whole group is gone and its output is read. False if time ran out."""
+        try:
+            async with asyncio.timeout(patience):
+                await self._exited.wait()
+                for stream in self._streams:
+                    await stream.closed.wait()
+                pause = 0.01
+                while not self._boxed and not self._gone and _has_members(self._leader.pid):
+                    await asyncio.sleep(pause := min(pause * 2, 1))  # Only a parent can wait.
+        except TimeoutError:
+            return False
+        self._let_go()
+        return True
+
+    async def stop(self) -> None:
+        """TERM, and then KILL for whatever ignored it."""
+        try:
+            self._signal(signal.SIGTERM)
+            if not await self.ended(GRACE_SECONDS):
+                self._signal(signal.SIGKILL)
+                await self.ended(GRACE_SECONDS)
+        finally:
+            self._signal(signal.SIGKILL)
+            self._let_go()
+
+    def _signal(self, number: signal.Signals) -> None:
+        if not self._gone:  # The id of a group that has ended may be given to another.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._leader.pid, number)
+
+    def _let_go(self) -> None:
+        if not self._gone:
+            self._gone = True
+            tether.release(self._leader.pid)
+            for stream in self._streams:
+                stream.close()
+            for pipe in filter(None, (self._leader.stdout, self._leader.stderr)):
+                pipe.close()
+
+    def _reap(self) -> None:
+        self._leader.wait()
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self._exited.set)
 
 
-async def run_shell(
-    command: str, cwd: Path, timeout: float, on_output: Callable[[str], None]
-) -> Finished:
-    process = await asyncio.create_subprocess_exec(
-        "bash",
-        "-c",
-        command,
-        cwd=cwd,
-        env=child_environment() | _NO_PROMPTS,
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
-        start_new_session=True,
-    )
-    assert process.stdout
-    decoder, output, status = codecs.getincrementaldecoder("utf-8")("replace"), "", None
+class _Stream:
+    def __init__(self, descriptor: int, listener: Listener) -> None:
+        self.closed = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        self._descriptor, self._listener, self._size = descriptor, listener, 0
+        self._listen()
+
+    def close(self) -> None:
+        if not self.closed.is_set():
+            self._loop.remove_reader(self._descriptor)
+            self.closed.set()
+
+    def _listen(self) -> None:
+        if not self.closed.is_set():
+            self._loop.add_reader(self._descriptor, self._read)
+
+    def _read(self) -> None:
+        if not (chunk := os.read(self._descriptor, 65536)):
+            self.close()
+            return
+        self._listener(chunk)
+        self._size += len(chunk)
+        if self._size > FLOOD_BYTES:  # Slow a flood down, or it takes a whole core from us.
+            self._loop.remove_reader(self._descriptor)
+            self._loop.call_later(0.002, self._listen)
+
+
+def _has_members(group: int) -> bool:
     try:
-        async with asyncio.timeout(timeout):
-            while chunk := await process.stdout.read(65536):
-                on_output(text := decoder.decode(chunk))
-                output = clip(output + text, OUTPUT_LIMIT)
-            status = await process.wait()
-    except TimeoutError:
-        pass
-    finally:
-        if status is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
-    return Finished(status, output)
+        os.killpg(group, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    import psutil
+
+    for pid in psutil.pids():  # A container may have no init to collect the dead.
+        with suppress(OSError, psutil.Error):
+            if os.getpgid(pid) == group and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                return True
+    return False

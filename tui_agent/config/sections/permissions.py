@@ -1,6 +1,6 @@
-"""Permission rules and the mode that a session starts in."""
+"""Permission rules, the mode that a session starts in, and the sandbox."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from tui_agent.config.sections import Section
 
@@ -13,3 +13,13 @@ class PermissionSettings(Section, frozen=True):
     allow: tuple[str, ...] = ()
     ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+
+
+class SandboxSettings(Section, frozen=True):
+    table: ClassVar[str] = "sandbox"
+    harmless: ClassVar[frozenset[str]] = frozenset({"hidden"})
+
+    mode: Literal["auto", "on", "off"] = "auto"
+    writable: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()

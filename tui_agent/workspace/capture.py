@@ -1,0 +1,67 @@
+"""A program's output in bounded memory: its start, its end, and a file with the rest."""
+
+from pathlib import Path
+
+from tui_agent.domain.text import printable
+
+HEAD_BYTES = 8_000
+TAIL_BYTES = 16_000
+LINE_WIDTH = 2_000
+SPILL_BYTES = 32_000_000
+
+
+class Capture:
+    """The file `spill` is made only once something has to be left out."""
+
+    def __init__(self, spill: Path) -> None:
+        self._spill = spill
+        self._kept = bytearray()
+        self._dropped = 0
+        self._unsaved = bytearray()
+        self._saved = 0
+        self._trouble = ""
+
+    def add(self, chunk: bytes) -> None:
+        self._kept += chunk
+        self._unsaved += chunk
+        if (excess := len(self._kept) - HEAD_BYTES - TAIL_BYTES) > 0:
+            del self._kept[HEAD_BYTES : HEAD_BYTES + excess]
+            self._dropped += excess
+        if len(self._unsaved) > HEAD_BYTES + TAIL_BYTES:
+            self._save()
+
+    def take(self) -> str:
+        """What has arrived since the last call."""
+        kept, dropped = self._kept, self._dropped
+        self._kept, self._dropped = bytearray(), 0
+        if dropped:
+            kept[HEAD_BYTES:HEAD_BYTES] = f"\n[… {dropped:,} bytes left out …]\n".encode()
+        lines = [_as_shown(line) for line in kept.decode(errors="replace").split("\n")]
+        text = "\n".join(map(_clipped, lines))
+        if not dropped and all(len(line) <= LINE_WIDTH for line in lines):
+            return text
+        self._save()
+        part = (
+            f"first {SPILL_BYTES:,} bytes are" if self._saved == SPILL_BYTES else "whole output is"
+        )
+        return f"{text.rstrip()}\n[{self._trouble or f'The {part} in {self._spill}'}]"
+
+    def _save(self) -> None:
+        piece, self._unsaved = self._unsaved[: SPILL_BYTES - self._saved], bytearray()
+        if piece and not self._trouble:
+            try:
+                self._spill.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+                with self._spill.open("ab") as file:
+                    self._saved += file.write(piece)
+            except OSError as error:
+                self._trouble = f"The rest could not be saved: {error.strerror}"
+
+
+def _as_shown(line: str) -> str:
+    """A progress bar leaves only its last state."""
+    return printable(line.rstrip("\r").rpartition("\r")[2])
+
+
+def _clipped(line: str) -> str:
+    half = LINE_WIDTH // 2
+    return line if len(line) <= LINE_WIDTH else f"{line[:half]} [… line cut …] {line[-half:]}"

@@ -1,0 +1,42 @@
+"""Starting an agent's shell command, in the sandbox if there is one."""
+
+import shutil
+from pathlib import Path
+
+from tui_agent.config.sections.permissions import SandboxSettings
+from tui_agent.domain.access import Grant, Scope
+from tui_agent.domain.errors import Refusal
+from tui_agent.workspace.environment import command_environment
+from tui_agent.workspace.process import Listener, Process
+from tui_agent.workspace.sandbox import Confinement, Sandbox
+from tui_agent.workspace.sandbox.bubblewrap import PRIVATE_TEMP
+from tui_agent.workspace.sandbox.places import confinement_for
+
+
+class Launcher:
+    def __init__(self, checkout: Path, settings: SandboxSettings, sandbox: Sandbox | None) -> None:
+        self.sandbox = sandbox
+        self._checkout = checkout
+        self._settings = settings
+        self._bash = shutil.which("bash") or "bash"
+        self._confinements: dict[tuple[Scope, Grant], Confinement] = {}
+
+    def start(
+        self, line: str, scope: Scope, grant: Grant, on_output: Listener, *, escalate: bool = False
+    ) -> Process:
+        if not scope.cwd.is_dir():
+            raise Refusal(f"The working directory {scope.cwd} no longer exists.")
+        argv = [self._bash, "-c", "--", line]
+        env = command_environment(scope, grant, self._checkout, self._settings.variables)
+        if self.sandbox is None or escalate:
+            return Process(argv, scope.cwd, env, on_output)
+        if self.sandbox.boxed and not grant.writes:
+            env |= {"TMPDIR": PRIVATE_TEMP, "UV_CACHE_DIR": f"{PRIVATE_TEMP}/uv"}
+        argv = self.sandbox.wrap(self.confinement(scope, grant), argv)
+        return Process(argv, scope.cwd, env, on_output, boxed=self.sandbox.boxed)
+
+    def confinement(self, scope: Scope, grant: Grant) -> Confinement:
+        if (scope, grant) not in self._confinements:
+            made = confinement_for(scope, grant, self._checkout, self._settings)
+            self._confinements[scope, grant] = made
+        return self._confinements[scope, grant]

@@ -1,0 +1,42 @@
+"""What a confined program may reach."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+Access = Literal["writable", "read-only", "hidden"]
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """All else is read-only. Of nested paths the deepest decides, and the strictest of equals."""
+
+    writable: tuple[Path, ...] = ()
+    read_only: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    network: bool = False
+
+    def present(self) -> frozenset[Path]:
+        """Checked at each start: a key file or a cache can appear at any time."""
+        paths = (*self.writable, *self.read_only, *self.hidden)
+        return frozenset(path for path in paths if os.access(path, os.F_OK))
+
+    def among(self, present: frozenset[Path]) -> "Confinement":
+        def real(paths: tuple[Path, ...]) -> tuple[Path, ...]:
+            return tuple(path.resolve() for path in paths if path in present)
+
+        writable, read_only, hidden = map(real, (self.writable, self.read_only, self.hidden))
+        return replace(self, writable=writable, read_only=read_only, hidden=hidden)
+
+    def layers(self) -> list[tuple[Path, Access]]:
+        """The places where access changes, outermost first."""
+        wanted: dict[Path, Access] = dict.fromkeys(self.writable, "writable")
+        wanted |= dict.fromkeys(self.read_only, "read-only")
+        wanted |= dict.fromkeys(self.hidden, "hidden")
+        layers: dict[Path, Access] = {}
+        for path in sorted(wanted):
+            around = next((layers[above] for above in path.parents if above in layers), "read-only")
+            if wanted[path] != around and (around, wanted[path]) != ("hidden", "read-only"):
+                layers[path] = wanted[path]
+        return list(layers.items())

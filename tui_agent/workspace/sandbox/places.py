@@ -1,0 +1,117 @@
+"""Which paths an agent's commands may change, and which they may not see."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from tui_agent.config.paths import config_dir, data_dir
+from tui_agent.config.secrets import USER_SECRETS, our_secrets
+from tui_agent.config.sections.permissions import SandboxSettings
+from tui_agent.domain.access import Grant, Scope
+from tui_agent.workspace.sandbox.confinement import Confinement
+
+# By the program that needs it made, since it cannot make a folder in a read-only home.
+_MADE_CACHES = {"sh": ".cache", "npm": ".npm", "cargo": ".cargo", "go": "go/pkg"}
+_OTHER_CACHES = (
+    ".m2/repository",
+    ".gradle/caches",
+    ".yarn/berry",
+    ".bun/install/cache",
+    ".nuget/packages",
+    ".local/share/pnpm/store",
+    "Library/Caches",
+)
+_CACHE_VARIABLES = (
+    "XDG_CACHE_HOME",
+    "PIP_CACHE_DIR",
+    "UV_CACHE_DIR",
+    "npm_config_cache",
+    "NPM_CONFIG_CACHE",
+    "CARGO_HOME",
+    "GOCACHE",
+    "GOMODCACHE",
+)
+_RUNS_LATER = (".tui-agent", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+
+
+def confinement_for(
+    scope: Scope, grant: Grant, checkout: Path, settings: SandboxSettings
+) -> Confinement:
+    def listed(paths: tuple[str, ...]) -> list[Path]:
+        return [checkout / Path(path).expanduser() for path in paths]
+
+    home, workspace = Path.home(), scope.workspace
+    hidden = [*our_secrets(), *_service_sockets(), *listed(settings.hidden)]
+    writable: list[Path] = []
+    if agent := os.environ.get("SSH_AUTH_SOCK"):
+        (writable if grant.network else hidden).append(Path(agent))
+    if not grant.network:
+        hidden += [home / name for name in USER_SECRETS]
+    ours = [config_dir(), data_dir()]
+    if not grant.writes:
+        # Linux has a private temporary folder to offer instead.
+        writable += _temporary() if sys.platform == "darwin" else []
+        return Confinement(
+            tuple(writable), (workspace, checkout, *ours), tuple(hidden), grant.network
+        )
+    shared = [*_temporary(), *_caches(home), *listed(settings.writable)]
+    cargo = Path(os.environ.get("CARGO_HOME") or home / ".cargo")
+    fixed = [*ours, *(cargo / name for name in ("bin", "env", "config", "config.toml"))]
+    fixed += [] if home in (workspace, *shared) else [home]
+    own, common = _git_folders(workspace)
+    if scope.isolated:
+        fixed += [checkout, common, *_submodules(workspace)]
+        closed = [place.resolve() for place in (checkout, common, *ours) if place != home]
+        shared = [path for path in shared if not any(map(path.resolve().is_relative_to, closed))]
+        writable += [workspace, own, common / "objects"]
+        fixed += [common / "objects" / "pack", common / "objects" / "info"]
+    else:
+        writable += [workspace, common]
+        fixed += [common / "hooks", common / "config", *(workspace / name for name in _RUNS_LATER)]
+    if own != workspace / ".git":
+        fixed += [workspace / ".git", own / "commondir", own / "gitdir", own / "config.worktree"]
+    return Confinement((*shared, *writable), tuple(fixed), tuple(hidden), grant.network)
+
+
+def _temporary() -> list[Path]:
+    return [Path("/tmp"), Path("/var/tmp"), Path(tempfile.gettempdir())]
+
+
+def _caches(home: Path) -> list[Path]:
+    named = [Path(os.environ[name]) for name in _CACHE_VARIABLES if os.environ.get(name)]
+    named = [path for path in named if path.is_absolute()]
+    made = [home / name for program, name in _MADE_CACHES.items() if shutil.which(program)]
+    for folder in (*named, *made):
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+    return [*named, *made, *(home / name for name in _OTHER_CACHES)]
+
+
+def _service_sockets() -> list[Path]:
+    """A read-only mount does not stop a connection, and each of these can run a command."""
+    user = os.getuid()
+    system = ("docker.sock", "containerd", "podman", "dbus", "systemd/private", f"user/{user}")
+    temporary = (f"tmux-{user}", ".X11-unix")
+    return [*(Path("/run", name) for name in system), *(Path("/tmp", name) for name in temporary)]
+
+
+def _git_folders(workspace: Path) -> tuple[Path, Path]:
+    """This working tree's own git folder, and the one that it shares with the others."""
+    own = common = workspace / ".git"
+    with suppress(OSError):
+        own = common = workspace / os.fsdecode(own.read_bytes()).removeprefix("gitdir:").strip()
+        common = own / os.fsdecode((own / "commondir").read_bytes()).strip()
+    return own, common
+
+
+def _submodules(workspace: Path) -> list[Path]:
+    """Our own git reads their configuration, outside the sandbox."""
+    try:
+        text = os.fsdecode((workspace / ".gitmodules").read_bytes())
+    except OSError:
+        return []
+    return [workspace / path for path in re.findall(r'(?m)^\s*path\s*=\s*"?(.+?)"?\s*$', text)]

@@ -1,0 +1,20 @@
+"""A confinement as options for macOS's sandbox-exec. In its profiles, the last match wins."""
+
+from tui_agent.workspace.sandbox.confinement import Confinement
+
+_BASE = '(version 1) (allow default) (deny file-write*) (allow file-write* (subpath "/dev"))'
+_OFFLINE = "(deny network*)"
+_ACCESS = {
+    "writable": "allow file-read* file-write*",
+    "read-only": "deny file-write*",
+    "hidden": "deny file-read* file-write*",
+}
+
+
+def options(confinement: Confinement) -> list[str]:
+    """Paths go in as parameters, so that no file name is read as part of the profile."""
+    profile, parameters = [_BASE], []
+    for number, (path, access) in enumerate(confinement.layers()):
+        parameters += ["-D", f"P{number}={path}"]
+        profile.append(f'({_ACCESS[access]} (subpath (param "P{number}")))')
+    return [*parameters, "-p", " ".join(profile if confinement.network else [*profile, _OFFLINE])]
