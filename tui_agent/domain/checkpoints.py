@@ -1,0 +1,100 @@
+"""The places that a session can go back to, folded from its events."""
+
+from dataclasses import dataclass, field
+
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.agent import InputTaken, TurnStarted
+from tui_agent.domain.events.plan import TaskChanged
+from tui_agent.domain.events.rewind import CheckpointClosed, CheckpointOpened, Redone, Rewound
+from tui_agent.domain.tasks import Landing
+from tui_agent.domain.text import one_line
+
+Step = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Point:
+    """The prompt that began one of the root's turns."""
+
+    seq: int
+    label: str
+
+
+@dataclass
+class OpenCheckpoint:
+    seq: int
+    tree: str
+    merges: list[Landing] = field(default_factory=list)
+
+    def steps_to(self, tree: str) -> list[Step]:
+        """The stretches between the merges of tasks, which have an undo of their own."""
+        starts = [self.tree, *(merge.after for merge in self.merges)]
+        ends = [*(merge.before for merge in self.merges), tree]
+        return [(start, end) for start, end in zip(starts, ends, strict=True) if start != end]
+
+
+@dataclass(frozen=True)
+class Undone:
+    """A rewind, with what it took away."""
+
+    seq: int
+    rewind: Rewound
+    points: list[Point]
+    checkpoints: dict[int, CheckpointClosed]
+
+
+@dataclass
+class CheckpointBook:
+    """`points` are still in the conversation, and `checkpoints` are still in the files."""
+
+    points: list[Point] = field(default_factory=list)
+    checkpoints: dict[int, CheckpointClosed] = field(default_factory=dict)
+    undone: list[Undone] = field(default_factory=list)
+    open: OpenCheckpoint | None = None
+    _awaits_prompt: bool = False
+    _merges: set[tuple[str, Landing]] = field(default_factory=set)
+
+    def since(self, seq: int) -> dict[int, CheckpointClosed]:
+        return {at: each for at, each in sorted(self.checkpoints.items()) if at > seq}
+
+    def steps_since(self, seq: int) -> list[Step]:
+        return [step for each in self.since(seq).values() for step in each.steps]
+
+    def apply(self, record: Record) -> None:
+        match event := record.event:
+            case TurnStarted() if event.agent_id == ROOT:
+                self._awaits_prompt = True
+                self.undone.clear()
+            case InputTaken() if event.agent_id == ROOT and self._awaits_prompt:
+                # A turn that a child or a job woke counts as part of the prompt before it.
+                if event.message.source == "user":
+                    self.points.append(Point(record.seq, one_line(event.message.text, 60)))
+                    self._awaits_prompt = False
+            case CheckpointOpened():
+                self.open, self._awaits_prompt = OpenCheckpoint(record.seq, event.tree), False
+            case CheckpointClosed() if self.open:
+                if event.steps or event.uncovered:
+                    self.checkpoints[self.open.seq] = event
+                self.open = None
+            case TaskChanged() if event.task.landing:
+                self._note_merge(event.task.id, event.task.landing)
+            case Rewound():
+                self._take_away(record.seq, event)
+            case Redone():
+                undone = self.undone.pop()
+                self.points += undone.points
+                self.checkpoints |= undone.checkpoints
+
+    def _note_merge(self, task_id: str, landing: Landing) -> None:
+        if self.open and (task_id, landing) not in self._merges:
+            self.open.merges.append(landing)
+        self._merges.add((task_id, landing))
+
+    def _take_away(self, seq: int, rewind: Rewound) -> None:
+        points = [each for each in self.points if rewind.conversation and each.seq >= rewind.point]
+        checkpoints = self.since(rewind.point) if rewind.trees else {}
+        self.undone.append(Undone(seq, rewind, points, checkpoints))
+        del self.points[len(self.points) - len(points) :]
+        for at in checkpoints:
+            del self.checkpoints[at]

@@ -1,0 +1,27 @@
+"""Checkpoints, and the commands that go back to one."""
+
+from tui_agent.agent.checkpoints import Checkpoints
+from tui_agent.agent.rewinder import Rewinder
+from tui_agent.runtime.rewind_commands import RewindCommands
+from tui_agent.runtime.wiring import Wiring
+
+
+def install(wiring: Wiring) -> None:
+    taker = wiring.service(checkpoints)
+    wiring.gate.hooks.append(taker)
+    wiring.crew.hooks.append(taker)
+
+    async def close_crashed() -> None:
+        async with taker.lock:
+            await taker.close(late=True)
+
+    wiring.on_open.insert(0, close_crashed)  # Before another feature can wake the root.
+    commands = RewindCommands(Rewinder(wiring.journal, wiring.host.repository, taker))
+    what = "[files|conversation|both]"
+    wiring.slash.add("undo", "Go back to before the last prompt", commands.undo, what)
+    wiring.slash.add("rewind", "Go back to before any prompt", commands.rewind, f"[N] {what}")
+    wiring.slash.add("redo", "Take back the last undo or rewind", commands.redo)
+
+
+def checkpoints(wiring: Wiring) -> Checkpoints:
+    return Checkpoints(wiring.journal, wiring.host.repository, wiring.policy)

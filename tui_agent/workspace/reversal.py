@@ -1,0 +1,94 @@
+"""Taking changes back out of a tree that has moved on since they were made."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from tui_agent.domain.checkpoints import Step
+from tui_agent.workspace.landing import merge_trees
+from tui_agent.workspace.repository import Repository
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """`spared` names files that stay as they are, since later changes are in the way."""
+
+    tree: str
+    spared: tuple[str, ...]
+
+
+async def take_back(
+    repository: Repository, tree: str, steps: Sequence[Step], *, spare: bool = True
+) -> Reversal:
+    """Without `spare`, a file with later changes in the way goes back whole."""
+    spared: set[str] = set()
+    for before, after in reversed(_joined(steps)):
+        if tree == after and not spared:
+            tree = before
+            continue
+        ours = await changed_paths(repository, after, before)
+        merge = await merge_trees(repository, after, tree, before)
+        if set(merge.conflicts) <= ours:
+            contested, merged = set(merge.conflicts), merge.tree
+        else:
+            # Git would move a file that is not ours, to follow a folder or to make room for one.
+            contested = _overlap(ours, await changed_paths(repository, after, tree))
+            merged = await repository.with_paths_from(tree, before, ours - contested)
+        if spare:
+            spared |= contested
+            tree = await _overlaid(repository, merged, tree, spared)
+        else:
+            tree = await _overlaid(repository, merged, before, contested)
+    return Reversal(tree, tuple(sorted(spared)))
+
+
+async def narrowed(repository: Repository, step: Step, written: Collection[str] | None) -> Step:
+    """The step without what cannot be its author's work. None stands for any path at all."""
+    before, after = step
+    changed = await changed_paths(repository, before, after)
+    # A file system may ignore case, and then git's spelling need not be the agent's.
+    own = {path.casefold() for path in (changed if written is None else written)}
+    foreign = {path for path in changed if path.casefold() not in own}
+    foreign |= await _unignored(repository, step, changed)
+    return before, await _overlaid(repository, after, before, foreign)
+
+
+async def changed_paths(repository: Repository, old: str, new: str, kinds: str = "ADMT") -> set[str]:
+    options = ("-r", "-z", "--name-only", "--no-renames", f"--diff-filter={kinds}")
+    return set((await repository.git("diff-tree", *options, old, new)).fields)
+
+
+async def _unignored(repository: Repository, step: Step, changed: Iterable[str]) -> set[str]:
+    """Files that only seem new, because an ignore rule went. Taking them back would delete them."""
+    found: set[str] = set()
+    for rules in (path for path in map(PurePosixPath, changed) if path.name == ".gitignore"):
+        old = await repository.git("cat-file", "blob", f"{step[0]}:{rules}", accept=(0, 128))
+        ignored = GitIgnoreSpec.from_lines(old.output.decode("utf-8-sig", "replace").splitlines())
+        for path in map(PurePosixPath, await changed_paths(repository, *step, "A")):
+            inside = path.is_relative_to(rules.parent)
+            if inside and ignored.match_file(path.relative_to(rules.parent)):
+                found.add(str(path))
+    return found
+
+
+async def _overlaid(repository: Repository, tree: str, source: str, paths: set[str]) -> str:
+    return await repository.with_paths_from(tree, source, paths) if paths else tree
+
+
+def _joined(steps: Sequence[Step]) -> list[Step]:
+    """Steps with nothing between them are taken back as one."""
+    joined: list[Step] = []
+    for before, after in steps:
+        follows = bool(joined) and joined[-1][1] == before
+        joined.append((joined.pop()[0] if follows else before, after))
+    return joined
+
+
+def _overlap(ours: set[str], theirs: set[str]) -> set[str]:
+    def lineage(path: str) -> set[str]:
+        return {path, *map(str, PurePosixPath(path).parents[:-1])}
+
+    taken = set().union(*map(lineage, theirs))
+    return {path for path in ours if path in taken or lineage(path) & theirs}
