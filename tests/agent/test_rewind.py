@@ -4,9 +4,19 @@ import shutil
 import pytest
 
 from tests.support.calls import results_of
+from tests.support.plans import (
+    plan_and_dispatch,
+    task,
+    team,
+    waiting_root,
+    write_and_report,
+)
 from tests.support.repository import commit, git, write
 from tests.support.script import call
 from tests.support.sessions import answer, ask, next_item, watch
+from tui_agent.agent.checkpoints import Checkpoints
+from tui_agent.agent.hooks import TurnHooks
+from tui_agent.domain.commands.landing import ReviewTask
 from tui_agent.domain.commands.session import Interrupt, Prompt
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.errors import Refusal
@@ -49,7 +59,11 @@ async def test_undo_previews_then_restores_files_and_conversation_and_redo_retur
 
     preview = await slash(session, "/undo")
     assert "-new" in preview.text and "made/file" in preview.text and "kept" not in preview.text
-    assert [option.line.split()[-1] for option in preview.options] == ["both", "files", "conversation"]
+    assert [option.line.split()[-1] for option in preview.options] == [
+        "both",
+        "files",
+        "conversation",
+    ]
     assert files(repo) == after
 
     assert (await slash(session, preview.options[0].line)).draft == "Second"
@@ -70,12 +84,16 @@ async def test_undo_previews_then_restores_files_and_conversation_and_redo_retur
 
 async def test_undo_spares_what_the_user_changed_since(session, model, repo):
     commit(repo, {"long.txt": LINES, ".gitattributes": "* text=auto\n"})
-    edits = put("long.txt", LINES.replace("0", "agent")), put("app.py", "agent"), put("new", "agent")
+    edits = (
+        put("long.txt", LINES.replace("0", "agent")),
+        put("app.py", "agent"),
+        put("new", "agent"),
+    )
     await results_of(session, model, *edits)
     mine = {"mine.txt": b"mine", "app.py": b"agent and me", "new": b"agent and me"}
     write(repo, mine | {"long.txt": LINES.replace("0", "agent").replace("9", "me")})
 
-    assert "left alone:\n\n- app.py\n- new" in (await slash(session, "/undo")).text
+    assert "left alone:\n\n- `app.py`\n- `new`" in (await slash(session, "/undo")).text
     await slash(session, "/undo files")
 
     assert mine.items() <= files(repo).items()
@@ -130,7 +148,7 @@ async def test_ignored_files_are_never_deleted_and_are_named_when_written(sessio
     commit(repo, {".gitignore": "*.local\n", "mine.local": "mine"})
     await results_of(session, model, put("agent.local", "agent"), shell("echo > .gitignore"))
 
-    assert "not restored:\n\n- agent.local" in (await slash(session, "/undo")).text
+    assert "not restored:\n\n- `agent.local`" in (await slash(session, "/undo")).text
     await slash(session, "/undo files")
 
     assert files(repo).keys() >= {"mine.local", "agent.local"}
@@ -183,3 +201,33 @@ async def test_checkpoints_outlast_a_restart_in_a_folder_without_git(open_runtim
     await slash(await runtime.resume(session.id), "/undo both")
 
     assert files(repo) == before
+
+
+async def test_a_task_merged_during_a_turn_is_no_part_of_its_checkpoint(session, model, repo):
+    opening = plan_and_dispatch(task("one"))
+    model.script = team(waiting_root(opening), one=[write_and_report({"merged": "child"})])
+    await ask(session, "Plan")
+    await session.send(ReviewTask("one", "approve"))
+    await session.idle()
+    await results_of(
+        session, model, put("a", "a"), call("task_merge", task_id="one"), put("b", "b")
+    )
+
+    await slash(session, "/undo files")
+
+    assert files(repo).keys() == {"app.py", "README.md", "merged"}
+
+
+async def test_a_checkpoint_that_a_crash_left_open_is_closed_with_a_warning(
+    open_runtime, model, repo, monkeypatch
+):
+    runtime = await open_runtime(permission_mode="bypass")
+    session = await runtime.new_session()
+    with monkeypatch.context() as crash:
+        crash.setattr(Checkpoints, "after_turn", TurnHooks.after_turn)
+        await results_of(session, model, put("new", "new"))
+        await runtime.close_session(session.id)
+
+    preview = await slash(await runtime.resume(session.id), "/undo")
+
+    assert "cut off by a crash" in preview.text and "`new +0 −1`" in preview.text

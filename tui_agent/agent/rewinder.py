@@ -74,7 +74,8 @@ class Rewinder:
             raise Refusal("No checkpoint since that prompt holds a changed file.")
         past, taken = await self._root_before(point.seq) if conversation else (None, None)
         summary = f"Went back to before “{point.label}”: {_summary(restoration, conversation)}"
-        rewound = Rewound(ROOT, point.seq, conversation, restoration and restoration.trees, summary)
+        trees = restoration.trees if restoration else None
+        rewound = Rewound(ROOT, point.seq, conversation, trees, summary)
         await self._carry_out(rewound, restoration, past)
         return summary, taken.message.text if isinstance(taken, InputTaken) else ""
 

@@ -33,3 +33,18 @@ def clip(text: str, limit: int) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def code_span(text: str) -> str:
+    """One line of outside text, for Markdown to show as it is."""
+    ticks = "`" + _longest_ticks(text)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "```" + _longest_ticks(text)
+    return "\n".join((fence + language, text.removesuffix("\n"), fence))
+
+
+def _longest_ticks(text: str) -> str:
+    return max(re.findall("`+", text), default="")

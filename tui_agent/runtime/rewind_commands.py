@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tui_agent.agent.rewinder import Restoration, Rewinder
 from tui_agent.domain.commands.slash import SlashOption, SlashReply
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.text import clip, counted, fenced, literal
+from tui_agent.domain.text import clip, code_span, counted, fenced, one_line
 
 _WHAT = {
     "both": ("Files and conversation", "the prompt comes back for editing"),
@@ -41,12 +41,12 @@ class RewindCommands:
             summary, draft = await self._rewinder.rewind(
                 points[number - 1], files=what != "conversation", conversation=what != "files"
             )
-            return SlashReply(literal(summary), draft=draft)
+            return SlashReply(code_span(summary), draft=draft)
 
     async def redo(self, answer: str) -> SlashReply:
         async with self._rewinder.at_rest():
             if answer.lower() == "yes":
-                return SlashReply(literal(await self._rewinder.redo()))
+                return SlashReply(code_span(await self._rewinder.redo()))
             parts = await self._files(await self._rewinder.plan_redo())
             if self._rewinder.last_undone().rewind.conversation:
                 parts.insert(0, "The conversation comes back as it was before the rewind.")
@@ -65,7 +65,7 @@ class RewindCommands:
         point, prompts = self._book.points[number - 1], len(self._book.points) - number + 1
         checkpoints = self._book.since(point.seq).values()
         restoration = await self._rewinder.plan(self._book.steps_since(point.seq))
-        parts = [f"Back to before “{literal(point.label)}” ({counted(prompts, 'prompt')})."]
+        parts = [f"Back to before {code_span(point.label)} ({counted(prompts, 'prompt')})."]
         if any(each.late and each.steps for each in checkpoints):
             parts.append("A turn was cut off by a crash, so edits of yours may be among these.")
         if uncovered := sorted({path for each in checkpoints for path in each.uncovered}):
@@ -82,12 +82,12 @@ class RewindCommands:
             parts.append(_listed("Changed since, so left alone", restoration.spared))
         if not restoration or not restoration.changes:
             return [*parts, "No file would change."]
-        rows = (f"{each.path}  +{each.added} −{each.removed}" for each in restoration.changes)
+        rows = (f"{each.path} +{each.added} −{each.removed}" for each in restoration.changes)
         patch = clip(await self._rewinder.patch(restoration), _DIFF_LIMIT)
         return [*parts, _listed("Would be restored", rows), fenced(patch, "diff")]
 
 
 def _listed(heading: str, rows: Iterable[str]) -> str:
-    lines = [f"- {literal(row)}" for row in rows]
+    lines = [f"- {code_span(one_line(row, 300))}" for row in rows]
     more = [f"- and {len(lines) - _FILES_LISTED:,} more"] if len(lines) > _FILES_LISTED else []
     return "\n".join([f"{heading}:\n", *lines[:_FILES_LISTED], *more])

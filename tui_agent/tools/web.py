@@ -116,7 +116,11 @@ def _page(response: "Response", body: bytes, offset: int) -> Output:
     from tui_agent.domain.web_pages import page_text
 
     url, status = str(response.url), f"{response.status_code} {response.reason_phrase}".strip()
-    heading, summary, cut = f"{url} ({status})", f"{status}, {len(body):,} bytes", len(body) > MAX_BYTES
+    heading, summary, cut = (
+        f"{url} ({status})",
+        f"{status}, {len(body):,} bytes",
+        len(body) > MAX_BYTES,
+    )
     if media := media_of(response.url.path.rpartition("/")[2] or "download", body, len(body)):
         if cut:
             raise Refusal(f"{url} is over {MAX_BYTES:,} bytes. Download it with a command.")

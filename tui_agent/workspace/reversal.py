@@ -55,7 +55,9 @@ async def narrowed(repository: Repository, step: Step, written: Collection[str] 
     return before, await _overlaid(repository, after, before, foreign)
 
 
-async def changed_paths(repository: Repository, old: str, new: str, kinds: str = "ADMT") -> set[str]:
+async def changed_paths(
+    repository: Repository, old: str, new: str, kinds: str = "ADMT"
+) -> set[str]:
     options = ("-r", "-z", "--name-only", "--no-renames", f"--diff-filter={kinds}")
     return set((await repository.git("diff-tree", *options, old, new)).fields)
 
