@@ -1,6 +1,11 @@
 """Model keys: where they come from, and keeping them from other programs."""
 
 import os
+from pathlib import Path
+
+from tui_agent.config.files import read_toml
+from tui_agent.config.owner import OWNER_MARK, OWNER_VARIABLE
+from tui_agent.config.paths import config_dir
 
 SECRET_VARIABLES = {
     "ANTHROPIC_API_KEY",
@@ -19,4 +24,26 @@ def keep_secret(variable: str) -> None:
 
 def child_environment() -> dict[str, str]:
     """The environment for any program that we start."""
-    return {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
+    kept = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
+    return kept | {OWNER_VARIABLE: OWNER_MARK}
+
+
+def credentials_file() -> Path:
+    return config_dir() / "credentials.toml"
+
+
+def stored_key(address: str) -> str:
+    """Keys are filed by address, so that no setting or variable can send one elsewhere."""
+    return str(read_toml(credentials_file()).get(address.rstrip("/"), "")).strip()
+
+
+def store_key(address: str, key: str) -> None:
+    from tui_agent.config.editing import edited_toml
+
+    path = credentials_file()
+    with edited_toml(path) as keys:
+        keys[address.rstrip("/")] = key
+        # The new file takes the mode of the old, which is private before it holds a key.
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        path.touch(0o600)
+        path.chmod(0o600)

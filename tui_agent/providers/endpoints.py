@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Mapping
+from typing import cast
 from urllib.parse import urlsplit
 
-from tui_agent.config.sections.models import ProviderSettings
+from tui_agent.config.credentials import stored_key
+from tui_agent.config.sections.models import Protocol, ProviderSettings
 from tui_agent.domain.errors import ConfigError
 from tui_agent.providers import anthropic_messages, openai_chat, openai_responses
 from tui_agent.providers.transport import Endpoint
@@ -19,34 +21,53 @@ _KEY_VARIABLES = {
     "openai": ("OPENAI_API_KEY",),
 }
 # The SDKs insist on a key, and would otherwise send the hosted service's to a local server.
-_NO_KEY = "no-key-needed"
+NO_KEY = "no-key-needed"
+_HOSTED = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 
 
 def find_endpoint(name: str, configured: Mapping[str, ProviderSettings]) -> Endpoint:
-    variables: tuple[str, ...]
-    if settings := configured.get(name):
-        wire, base_url = FORMATS[settings.protocol], settings.base_url
-        variables = (settings.api_key_env,) if settings.api_key_env else ()
-    elif name in FORMATS:
-        wire = FORMATS[name]
-        base_url = os.environ.get(f"{wire.sdk.upper()}_BASE_URL", "")
-        variables = _KEY_VARIABLES[wire.sdk]
-    else:
+    """A key in the environment comes before one that /connect stored."""
+    settings = provider_settings(name, configured)
+    wire, base_url = FORMATS[settings.protocol], settings.base_url or None
+    check_address(name, settings.base_url)
+    variables = key_variables(name, configured)
+    for variable in variables:
+        if key := os.environ.get(variable, "").strip():
+            return Endpoint(wire, base_url, variable, key)
+    if key := stored_key(address_of(settings)):
+        return Endpoint(wire, base_url, "the key, and store another with /connect", key)
+    if not variables:
+        source = f"api_key_env of [providers.{name}], or store a key with /connect"
+        return Endpoint(wire, base_url, source, NO_KEY)
+    raise ConfigError(
+        f"There is no key for {name}. Set {variables[0]}, store one with /connect, "
+        "or run `tui-agent demo` to look around without one."
+    )
+
+
+def provider_settings(name: str, configured: Mapping[str, ProviderSettings]) -> ProviderSettings:
+    if name in configured:
+        return configured[name]
+    if name not in FORMATS:
         known = ", ".join([*FORMATS, *configured])
         raise ConfigError(
             f"There is no provider {name!r}. Use one of {known}, "
             f"or add [providers.{name}] to config.toml."
         )
-    _check_address(name, base_url)
-    if not variables:
-        return Endpoint(wire, base_url or None, f"api_key_env of [providers.{name}]", _NO_KEY)
-    for variable in variables:
-        if key := os.environ.get(variable, "").strip():
-            return Endpoint(wire, base_url or None, variable, key)
-    raise ConfigError(
-        f"There is no key for {name}. Set {variables[0]}, "
-        "or run `tui-agent demo` to look around without one."
-    )
+    base_url = os.environ.get(f"{FORMATS[name].sdk.upper()}_BASE_URL", "")
+    return ProviderSettings(base_url, cast(Protocol, name))
+
+
+def key_variables(name: str, configured: Mapping[str, ProviderSettings]) -> tuple[str, ...]:
+    if name in configured:
+        return tuple(filter(None, [configured[name].api_key_env]))
+    return _KEY_VARIABLES[FORMATS[name].sdk] if name in FORMATS else ()
+
+
+def address_of(settings: ProviderSettings) -> str:
+    """Where the SDK will send its requests."""
+    sdk = FORMATS[settings.protocol].sdk
+    return settings.base_url or os.environ.get(f"{sdk.upper()}_BASE_URL") or _HOSTED[sdk]
 
 
 def model_from_keys() -> str:
@@ -56,7 +77,7 @@ def model_from_keys() -> str:
     return defaults.get(next(keyed, ""), "")
 
 
-def _check_address(name: str, address: str) -> None:
+def check_address(name: str, address: str) -> None:
     try:
         parts = urlsplit(address)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

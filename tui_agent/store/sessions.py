@@ -4,6 +4,7 @@ from tui_agent.config.resources import modules_in
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import ConfigError
 from tui_agent.store.database import Database
+from tui_agent.store.leases import Leases, session_lease
 
 
 class SessionRow(Data, frozen=True):
@@ -40,6 +41,13 @@ async def find_session(database: Database, prefix: str | None) -> str:
 
 async def delete_session(database: Database, session_id: str) -> None:
     """Its events, and its rows in every projection. Its children's work stays under their refs."""
+    async with Leases(database) as leases:
+        await leases.acquire(session_lease(session_id))
+        await _delete_rows(database, session_id)
+        (database.path.parent / "drafts" / session_id).unlink(missing_ok=True)
+
+
+async def _delete_rows(database: Database, session_id: str) -> None:
     projections = modules_in("tui_agent.store.projections")
     having_sessions = "SELECT 1 FROM pragma_table_info(?) WHERE name = 'session_id'"
     async with database.transaction() as connection:

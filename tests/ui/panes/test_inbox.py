@@ -92,3 +92,21 @@ async def test_the_urgent_comes_first_a_failure_is_retried_and_a_report_opens_re
         await ui.sees("▌◆ cli reported")
         await ui.press("enter")
         assert ui.place == "review"
+
+
+async def test_like_requests_of_several_children_are_answered_together(repo, model):
+    def child(command):
+        return [call("bash", command=command), scenes.held()]
+
+    async with running(allowed_tools=("dispatch",), sandbox="off") as ui:
+        ui.frame.attention.quiet_seconds = 3600
+        same, other = f"touch {repo}/same", f"touch {repo}/other"
+        await scenes.dispatched(ui, model, a=child(same), b=child(same), c=child(other))
+        await ui.sees("Inbox (3)", "×2", "needs you")
+        await ui.press("f5", "/")
+        await ui.submit("/same")
+        await ui.sees("Your answer also goes to", "Asked because")
+        await ui.press("y")
+        await ui.sees("Inbox (1)")
+
+        assert [item.detail for item in ui.session.state.inbox.values()] == [other]

@@ -43,8 +43,23 @@ async def test_folds_a_step_and_filters_tasks(repo, model):
 
         await ui.press("enter", "/")
         await ui.submit("pending")
-        await ui.sees("○ docs", "with “pending”")
+        await ui.sees("○ docs", "only “pending”")
         assert "+1 −0 reported" not in ui.text
         await ui.press("escape")
         await ui.sees("+1 −0 reported")
         assert ui.place == "plan"
+
+
+async def test_reopens_a_failed_task(repo, model):
+    async with running(permission_mode="bypass") as ui:
+        await scenes.failing(ui, model)
+        await ui.press("f2", "o")
+        await ui.sees("Status: pending")
+
+
+async def test_shows_todos_without_a_plan(repo, model):
+    todos = [{"content": "Read it", "status": "completed"}, {"content": "Mend [it]"}]
+    model.reply(call("todo_write", todos=todos))
+    async with running() as ui:
+        await ui.submit("Go")
+        await ui.until(lambda: "│   ✓ Read it" in ui.text and "│   ○ Mend [it]" in ui.text)

@@ -12,4 +12,4 @@ async def welcome(frame: Frame) -> None:
     if choice == "demo":
         frame.app.exit(result="demo")
     elif choice == "connect":
-        frame.say("Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model, and start again.")
+        frame.run("app.connect")

@@ -1,24 +1,34 @@
 """The Blackboard pane: what the agents and the user tell each other, in threads."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from rich.segment import Segment
 from textual.app import ComposeResult
 
-from tui_agent.domain.board import USER, Post
-from tui_agent.domain.commands.plan import MarkBoardRead
+from tui_agent.domain.board import USER, Post, PostKind
+from tui_agent.domain.commands.plan import MarkBoardRead, PostToBoard
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.plan import PostAdded
 from tui_agent.domain.signals import Signal
-from tui_agent.domain.text import one_line
+from tui_agent.domain.text import counted, one_line
+from tui_agent.ui.actions import action
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.panes.listing import ListPane
 from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span
 from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.screens import picker
 from tui_agent.ui.widgets.rows import Row, spread
 
 _COLOURS = {"risk": "warning", "blocker": "error", "help": "accent", "decision": "success"}
+_USES: dict[PostKind, str] = {
+    "info": "Something worth knowing",
+    "decision": "What has been settled",
+    "risk": "What may go wrong",
+    "help": "A question",
+    "blocker": "What stops the work",
+}
 _GLIMPSE_LINES = 2
 
 
@@ -89,6 +99,46 @@ class BlackboardPane(ListPane):
         self._new.clear()
         super().left()
 
+    def activate(self) -> None:
+        self.frame.run("blackboard.reply")
+
+    def has_plan(self) -> bool:
+        return self.session.state.plan is not None
+
+    @action("blackboard.compose", "Write a post", "c", footer="compose", when=has_plan)
+    async def write(self) -> None:
+        kinds = [picker.Row(kind, kind, use) for kind, use in _USES.items()]
+        if kind := await self.frame.pick("Kind of post", kinds):
+            await self._post(f"New post: {kind}", kind, None)
+
+    @action("blackboard.reply", "Reply", "r", footer="reply", when=lambda pane: pane.list.selected)
+    async def reply(self) -> None:
+        post = self.session.state.board.posts[int(self.list.selected) - 1]
+        await self._post(f"Reply to {post.author}: {one_line(post.message, 50)}", "info", post.id)
+
+    @action(
+        "blackboard.filter",
+        "Show one kind or author",
+        "f",
+        footer="filter",
+        when=lambda pane: not pane.is_empty,
+    )
+    async def choose_filter(self) -> None:
+        posts = self.session.state.board.posts
+        found = Counter(label for post in posts for label in _labels(post))
+        rows = [picker.Row(label, label, counted(found[label], "post")) for label in sorted(found)]
+        chosen = await self.frame.pick("Show threads with", [picker.Row("", "anything"), *rows])
+        if chosen is not None:
+            self.wanted = chosen
+            self.redraw()
+
+    async def _post(self, title: str, kind: PostKind, reply_to: int | None) -> None:
+        hint = "@root or @TASK wakes that agent"
+        if (message := await self.frame.ask(title, hint=hint)) and message.strip():
+            post = await self.send(PostToBoard(message.strip(), kind, reply_to))
+            self.wanted = ""
+            self.reveal(str(post.id))
+
     def _read(self) -> list[Post]:
         if unread := self.session.state.board.unread(USER):
             self._new |= {post.id for post in unread}
@@ -96,7 +146,11 @@ class BlackboardPane(ListPane):
         return unread
 
     def _passes(self, post: Post) -> bool:
-        return self.passes(post.kind, post.message, *(f"@{n}" for n in (post.author, *post.to)))
+        return self.passes(post.message, *_labels(post))
+
+
+def _labels(post: Post) -> set[str]:
+    return {f"kind:{post.kind}", f"from:{post.author}", *(f"to:{name}" for name in post.to)}
 
 
 @lru_cache(2048)

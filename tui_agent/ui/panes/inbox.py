@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import get_args
 
@@ -9,10 +10,12 @@ from rich.segment import Segment
 from textual.app import ComposeResult
 
 from tui_agent.domain.commands.session import AnswerItem
+from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.session import InboxItemClosed, InboxItemOpened
 from tui_agent.domain.inbox import Answer, Choice, InboxItem, ItemKind
 from tui_agent.domain.signals import Signal
+from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import IN_REVIEW
 from tui_agent.domain.text import counted, one_line
 from tui_agent.ui.frame import Frame
@@ -23,7 +26,7 @@ from tui_agent.ui.rendering.diff import render_diff
 from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span, width_of
 from tui_agent.ui.rendering.markdown import render_code, render_markdown
 from tui_agent.ui.rendering.palette import Palette
-from tui_agent.ui.widgets.rows import Row, RowList
+from tui_agent.ui.widgets.rows import Row, RowList, spread
 
 _URGENCY: tuple[ItemKind, ...] = get_args(ItemKind)
 _LOOKS = {
@@ -35,6 +38,18 @@ _LOOKS = {
     "report": ("◆", "accent"),
 }
 _SPARE_KEYS = "123456789abcdefhilmopqrstuvwz"
+
+
+def by_urgency(state: SessionState) -> list[list[InboxItem]]:
+    """Requests for permission that differ only in who asks form one group."""
+    groups: dict[object, list[InboxItem]] = {}
+    for item in sorted(
+        state.inbox.values(), key=lambda i: (not i.blocking, _URGENCY.index(i.kind))
+    ):
+        wish = item.title.removeprefix(state.agents[item.agent_id].spec.name)
+        same = (wish, item.topic, item.detail, item.reason, item.choices, item.task_id)
+        groups.setdefault(same if item.kind == "permission" else item.id, []).append(item)
+    return list(groups.values())
 
 
 def keyed_choices(item: InboxItem) -> dict[str, Choice]:
@@ -60,6 +75,7 @@ class InboxPane(ListPane):
     def __init__(self, frame: Frame) -> None:
         super().__init__(frame)
         self._choices = RowList(self._choice_rows, id="choices")
+        self._alike: dict[str, list[InboxItem]] = {}
         self._shown = ""
         self._deaf_until = 0.0
         self._ticked: set[str] = set()
@@ -92,12 +108,13 @@ class InboxPane(ListPane):
         return super().caption
 
     def rows(self, width: int, palette: Palette) -> Iterator[Row]:
-        items = self.session.state.inbox.values()
-        for item in sorted(items, key=lambda i: (not i.blocking, _URGENCY.index(i.kind))):
+        self._alike = {group[0].id: group for group in by_urgency(self.session.state)}
+        for item, *others in self._alike.values():
             if not self.passes(item.kind, item.title, item.detail):
                 continue
             glyph, colour = _LOOKS.get(item.kind, ("•", "muted"))
-            lines = [shorten([span(item.title)], width - 2)]
+            times = [Segment(f"×{len(others) + 1}", palette.bold)] if others else []
+            lines = [spread([span(item.title)], times, width - 2)]
             if item.blocking and item.syntax in ("bash", "text") and not self.is_entered:
                 gist = one_line(item.detail, width)
                 lines += [shorten([span(gist, palette.muted)], width - 2)] if gist else []
@@ -108,7 +125,11 @@ class InboxPane(ListPane):
             return []
         cut_short = width_of([span(item.title)]) > width - 2
         title = render_text(item.title, width, palette.bold) if cut_short else []
-        reason = render_text(item.reason, width, palette.muted) if item.reason else []
+        notes = [_because(item)] if item.reason else []
+        if others := self._alike.get(item.id, [])[1:]:
+            names = ", ".join(self.session.state.agents[each.agent_id].spec.name for each in others)
+            notes.append(f"Your answer also goes to {names}, asking the same.")
+        reason = [line for note in notes for line in render_text(note, width, palette.muted)]
         detail = _detail(item.detail, item.syntax, width, palette)
         return [rule(width, palette), *title, *reason, *detail]
 
@@ -186,8 +207,7 @@ class InboxPane(ListPane):
         self.details.scroll_home(animate=False, immediate=True)
 
     def _in_review(self, item: InboxItem) -> bool:
-        plan = self.session.state.plan
-        tasks = plan.tasks if plan else ()
+        tasks = self.session.state.tasks
         return any(task.id == item.task_id and task.status in IN_REVIEW for task in tasks)
 
     def _choice_rows(self, width: int, palette: Palette) -> Iterator[Row]:
@@ -201,19 +221,33 @@ class InboxPane(ListPane):
             yield Row(hang(render_text(label, width - len(mark.text)), mark), key)
 
     def _answer(self, item: InboxItem, choices: list[Choice]) -> None:
+        alike = self._alike.get(item.id, [item])
+
         async def ask_and_send() -> None:
             try:
                 question = next((each.text_prompt for each in choices if each.text_prompt), "")
                 words = await self.frame.ask(question, hint=item.title) if question else ""
                 if words is not None:
                     answer = Answer(",".join(choice.id for choice in choices), words.strip())
-                    await self.send(AnswerItem(item.id, answer))
+                    await self._send_to(alike, answer)
             finally:
                 self._answering.discard(item.id)
 
         if item.id not in self._answering:
             self._answering.add(item.id)
             self.frame.spawn(ask_and_send())
+
+    async def _send_to(self, items: list[InboxItem], answer: Answer) -> None:
+        session = self.session
+        await session.send(AnswerItem(items[0].id, answer))
+        for item in items[1:]:
+            with suppress(Refusal):  # A rule that the first answer saved may have settled it.
+                await session.send(AnswerItem(item.id, answer))
+
+
+def _because(item: InboxItem) -> str:
+    """A reason is a clause, unless it is written as a sentence."""
+    return item.reason if item.reason.endswith(".") else f"Asked because {item.reason}."
 
 
 @lru_cache(8)

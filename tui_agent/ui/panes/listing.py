@@ -55,7 +55,7 @@ class ListPane(Pane):
 
     @property
     def caption(self) -> str:
-        return f"{len(self.list.keys)} with “{self.wanted}”" if self.wanted else ""
+        return f"only “{self.wanted}”" if self.wanted else ""
 
     def outdate(self) -> None:
         """Draw again, once for a whole burst of changes."""

@@ -65,7 +65,7 @@ class RowList(ScrollView, can_focus=False):
 
     def redraw(self) -> None:
         """If the selected row has gone, the one that took its place is selected."""
-        position = self._position()
+        position, drawn, selected = self._position(), self._lines, self.selected
         self._palette, self._width = palette_of(self.app), self._room()
         self._lines, self._places = [], {}
         for row in self._draw(self._width, self._palette):
@@ -74,9 +74,14 @@ class RowList(ScrollView, can_focus=False):
             self._lines += [(row.key, line) for line in row.lines]
         if self.selected not in self._places:
             self.selected = self._key_at(position)
-        if self.virtual_size.height != len(self._lines):
+        if len(drawn) != len(self._lines) or selected != self.selected:
             self.virtual_size = Size(1, len(self._lines))
-        self.refresh()
+            self.refresh()
+            return
+        top = self.scroll_offset.y
+        for index in range(top, min(top + self.size.height, len(drawn))):
+            if drawn[index] != self._lines[index]:
+                self.refresh_line(index)
 
     def show_cursor(self, active: bool) -> None:
         self._active = active
@@ -121,9 +126,10 @@ class RowList(ScrollView, can_focus=False):
         index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
         key, line = self._lines[index] if index < len(self._lines) else ("", [])
         if self._palette and self._active and key and key == self.selected:
-            marked = fill([Segment("▌", self._palette.primary), *line], width, self._palette.cursor)
-            return to_strip(marked, width, self.rich_style)
-        return to_strip([Segment(" " * _MARGIN), *line], width, self.rich_style)
+            line = fill([Segment("▌", self._palette.primary), *line], width, self._palette.cursor)
+        else:
+            line = [Segment(" " * _MARGIN), *line]
+        return to_strip(line, width, self.visual_style.rich_style)
 
     def on_resize(self) -> None:
         if self._width != self._room():

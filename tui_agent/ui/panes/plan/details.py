@@ -19,9 +19,9 @@ def facts_about(state: SessionState, key: str) -> tuple[str, Facts]:
         for task in step.tasks:
             if plan and (kind, name) == ("task", task.id):
                 return task.title, _task_facts(state, plan, task)
-    if plan and name == ROOT:
+    if plan and (kind, name) == ("agent", ROOT):
         return plan.title, [("Goal", plan.goal)]
-    if agent := state.agents.get(name):
+    if kind == "agent" and (agent := state.agents.get(name)):
         return agent.spec.name, [("Spent", spent(agent)), ("Said", agent.last_text)]
     return "", []
 
@@ -33,9 +33,13 @@ def _task_facts(state: SessionState, plan: Plan, task: Task) -> Facts:
         ("Note", task.note),
         ("Waits for", ", ".join(plan.blockers(task)) if task.status == "pending" else ""),
         ("Spent", spent(agent) if agent else ""),
+        ("Teammate", task.teammate),
+        ("Rivals", ", ".join(rival.id for rival in plan.rivals(task))),
+        ("Approach", "".join(contest.said(task.id) for contest in plan.contests)),
         ("Goal", task.goal),
         ("Done when", task.done_criteria),
         ("Verify", task.verify),
         ("Paths", ", ".join(task.paths)),
         ("Role", "" if task.role == "general" else task.role),
+        ("Started from", task.base[:8]),
     ]

@@ -13,11 +13,12 @@ from tui_agent.domain.plan import Plan, Step
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import CLOSED, Task, TaskStatus
 from tui_agent.domain.text import one_line
-from tui_agent.ui.rendering.lines import Line, shorten, span, width_of
+from tui_agent.domain.todos import Todo
+from tui_agent.ui.panes.transcript.activity import SPINNER
+from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span, width_of
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.widgets.rows import Row, spread
 
-SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 TICK_SECONDS = 0.25
 
 _LOOKS: dict[TaskStatus, tuple[str, str]] = {
@@ -39,8 +40,8 @@ _BAR = 8
 
 
 def other_agents(state: SessionState) -> list[AgentState]:
-    """Those that work on no task of the plan."""
-    taken = {ROOT, *(task.agent_id for task in (state.plan.tasks if state.plan else ()))}
+    """Those that are no teammate, and work on no task of the plan."""
+    taken = {ROOT, *state.teammates, *(task.agent_id for task in state.tasks)}
     return [agent for agent_id, agent in state.agents.items() if agent_id not in taken]
 
 
@@ -56,7 +57,7 @@ def spent(agent: AgentState) -> str:
 
 @dataclass
 class Outline:
-    """A row's key is `task:ID`, `step:ID` or `agent:ID`. `toggled` steps are not as by default."""
+    """A row's key is `task:ID`, `step:ID`, `agent:ID` or `todo:N`. `toggled` holds step ids."""
 
     state: SessionState
     width: int
@@ -66,21 +67,48 @@ class Outline:
     streaming: Mapping[str, str]
     passes: Callable[..., bool]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> list[Row]:
+        rows = []
         if plan := self.state.plan:
-            yield Row([self._heading(plan)], f"agent:{ROOT}")
+            rows.append(Row([self._heading(plan)], f"agent:{ROOT}"))
             for number, step in enumerate(plan.steps, 1):
-                yield from self._step(plan, number, step)
-        others = other_agents(self.state)
-        finished = [agent for agent in others if not agent.busy][:-_FINISHED_HELPERS]
-        hidden = {agent.spec.id for agent in finished} - {self.watched}
-        if shown := [a for a in others if a.spec.id not in hidden and self.passes(a.spec.name)]:
-            yield self._section("Sub-agents", first=not plan)
-            yield from map(self._helper, shown)
+                rows += self._step(plan, number, step)
+        todos = enumerate(self.state.agents[self.watched].todos)
+        for title, section in {
+            "Teammates": list(self._teammates()),
+            "Sub-agents": list(self._helpers()),
+            "Todos": [Row(self._todo(t), f"todo:{n}") for n, t in todos if self.passes(t.content)],
+        }.items():
+            if section:
+                heading = [Segment(title, self.palette.bold)]
+                rows += [Row([[], heading] if rows else [heading]), *section]
+        return rows
 
-    def _section(self, title: str, first: bool) -> Row:
-        heading = [Segment(title, self.palette.bold)]
-        return Row([heading] if first else [[], heading])
+    def _teammates(self) -> Iterator[Row]:
+        for name, teammate in self.state.teammates.items():
+            if (
+                (agent := self.state.agents.get(name))
+                and not teammate.retired
+                and self.passes(name)
+            ):
+                yield self._helper(agent, f"on {teammate.task_id}" if teammate.task_id else "idle")
+
+    def _helpers(self) -> Iterator[Row]:
+        others = other_agents(self.state)
+        finished = [agent.spec.id for agent in others if not agent.busy]
+        hidden = set(finished[:-_FINISHED_HELPERS]) - {self.watched}
+        for agent in others:
+            if agent.spec.id not in hidden and self.passes(agent.spec.name):
+                yield self._helper(agent, agent.outcome or "waiting")
+
+    def _todo(self, todo: Todo) -> list[Line]:
+        palette = self.palette
+        glyph, ink, style = {
+            "pending": ("○", palette.muted, palette.text),
+            "in_progress": ("◐", palette.primary, palette.bold),
+            "completed": ("✓", palette.success, palette.muted),
+        }[todo.status]
+        return hang(render_text(todo.content, self.width - 4, style), Segment(f"  {glyph} ", ink))
 
     def _heading(self, plan: Plan) -> Line:
         total, closed = len(plan.tasks), sum(task.status in CLOSED for task in plan.tasks)
@@ -103,18 +131,19 @@ class Outline:
         yield Row([spread(title, done, self.width)], f"step:{step.id}")
         for task in step.tasks if is_open else ():
             if self.passes(task.id, task.title, task.status):
-                yield Row(self._task(task), f"task:{task.id}")
+                yield Row(self._task(plan, task), f"task:{task.id}")
 
-    def _task(self, task: Task) -> list[Line]:
+    def _task(self, plan: Plan, task: Task) -> list[Line]:
         agent, palette = self.state.agents.get(task.agent_id), self.palette
         name = [self._name(task.id, task.agent_id)]
         if self.width >= _ROOM_FOR_TITLES:
             name.append(span(f"  {task.title}", palette.muted))
         if agent and agent.busy and task.status == "running":
-            return self._working(name, agent)
-        glyph, colour = _LOOKS[task.status]
+            return self._working(name, agent, plan.activity(task))
+        glyph, colour = ("‖", "warning") if task.paused else _LOOKS[task.status]
         style: Style = getattr(palette, colour)
-        left, right = [Segment(f"  {glyph} ", style), *name], [Segment(task.status, style)]
+        left = [Segment(f"  {glyph} ", style), *name]
+        right = [Segment(plan.activity(task) or task.status, style)]
         if task.report and task.status not in CLOSED:
             size = [
                 Segment(f"+{sum(file.added for file in task.report.changes)} ", palette.success),
@@ -124,19 +153,19 @@ class Outline:
                 right = size + right
         return [spread(left, right, self.width)]
 
-    def _helper(self, agent: AgentState) -> Row:
+    def _helper(self, agent: AgentState, word: str) -> Row:
         name, key = [self._name(agent.spec.name, agent.spec.id)], f"agent:{agent.spec.id}"
         if agent.busy:
             return Row(self._working(name, agent), key)
-        outcome, muted = agent.outcome or "waiting", self.palette.muted
-        glyph = Segment("  ✓ ", self.palette.success) if outcome == "done" else Segment("  – ")
-        return Row([spread([glyph, *name], [Segment(outcome, muted)], self.width)], key)
+        muted = self.palette.muted
+        glyph = Segment("  ✓ ", self.palette.success) if word == "done" else Segment("  ○ ", muted)
+        return Row([spread([glyph, *name], [span(word, muted)], self.width)], key)
 
     def _name(self, name: str, agent_id: str) -> Segment:
         on_screen = agent_id == self.watched
         return span(f"{name} ◂" if on_screen else name, self.palette.bold if on_screen else None)
 
-    def _working(self, name: Line, agent: AgentState) -> list[Line]:
+    def _working(self, name: Line, agent: AgentState, phase: str = "") -> list[Line]:
         palette = self.palette
         if agent.spec.id in asking_agents(self.state):
             asking = [Segment("needs you", palette.warning)]
@@ -147,5 +176,8 @@ class Outline:
         left = [Segment(f"  {glyph} ", palette.primary), *name]
         return [
             spread(left, [Segment(spent(agent), palette.muted)], self.width),
-            shorten([span(f"    {one_line(doing or 'running', 200)}", palette.muted)], self.width),
+            shorten(
+                [span(f"    {one_line(doing or phase or 'running', 200)}", palette.muted)],
+                self.width,
+            ),
         ]

@@ -1,29 +1,34 @@
 """Following the plan, and running it by hand."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from textual.timer import Timer
 
 from tui_agent.domain.agents import ROOT
-from tui_agent.domain.commands.plan import CancelTask, DispatchTasks, UpdatePlan
+from tui_agent.domain.commands.plan import (
+    CancelTask,
+    DispatchTasks,
+    UpdatePlan,
+)
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import ReplyReceived
-from tui_agent.domain.plan_edits import EditTask
-from tui_agent.domain.signals import Delta, Retrying, Signal
+from tui_agent.domain.plan_edits import EditTask, PlanEdit, ReopenTask
+from tui_agent.domain.signals import Delta, Retrying, Signal, Waiting
 from tui_agent.domain.tasks import MOVES, Task, TaskStatus
 from tui_agent.ui.actions import action
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.panes.listing import ListPane, rule
 from tui_agent.ui.panes.plan.details import facts_about
-from tui_agent.ui.panes.plan.outline import TICK_SECONDS, Outline, asking_agents, other_agents
+from tui_agent.ui.panes.plan.outline import TICK_SECONDS, Outline, asking_agents
 from tui_agent.ui.rendering.lines import Line, render_text, span, wrap
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.screens import picker
 from tui_agent.ui.widgets.rows import Row
 
 _STREAMING = {"text": "writing", "thinking": "thinking", "call": "preparing a call"}
+_ON_ENTER = {"step": "fold", "task": "watch", "agent": "watch"}
 _FIELDS = {
     "title": "Title",
     "goal": "Goal",
@@ -40,9 +45,9 @@ def _may_become(status: TaskStatus) -> Callable[["PlanPane"], bool]:
 
 
 class PlanPane(ListPane):
-    DEFAULT_CSS = "PlanPane > #page { height: 40%; }"
+    DEFAULT_CSS = "PlanPane > #page { height: auto; max-height: 45%; }"
 
-    empty_text = "A plan appears here when the work splits."
+    empty_text = "Plans and todos appear here."
 
     def __init__(self, frame: Frame) -> None:
         super().__init__(frame)
@@ -53,7 +58,7 @@ class PlanPane(ListPane):
     @property
     def is_empty(self) -> bool:
         state = self.session.state
-        return state.plan is None and not other_agents(state)
+        return not (state.plan or len(state.agents) > 1 or state.root.todos)
 
     @property
     def caption(self) -> str:
@@ -62,9 +67,18 @@ class PlanPane(ListPane):
 
     @property
     def chosen(self) -> Task | None:
-        plan = self.session.state.plan
-        tasks = plan.tasks if plan else ()
-        return next((task for task in tasks if f"task:{task.id}" == self.list.selected), None)
+        plan, (kind, _, name) = self.session.state.plan, self.list.selected.partition(":")
+        return plan.find(name) if plan and kind == "task" else None
+
+    def beneath(self) -> Sequence[Task]:
+        """The selected task, or on a heading all that it covers."""
+        plan, selected = self.session.state.plan, self.list.selected
+        if task := self.chosen:
+            return [task]
+        covered = (
+            s for s in (plan.steps if plan else ()) if selected in (f"agent:{ROOT}", f"step:{s.id}")
+        )
+        return [task for step in covered for task in step.tasks]
 
     def rows(self, width: int, palette: Palette) -> Iterable[Row]:
         state, watched = self.session.state, self.frame.watched
@@ -74,6 +88,8 @@ class PlanPane(ListPane):
 
     def page(self, width: int, palette: Palette) -> list[Line]:
         title, facts = facts_about(self.session.state, self.list.selected)
+        if not title:
+            return []
         lines = [rule(width, palette), *render_text(title, width, palette.bold)]
         for label, text in facts:
             if text:
@@ -81,8 +97,8 @@ class PlanPane(ListPane):
         return lines
 
     def hints(self) -> list[tuple[str, str]]:
-        word = "fold" if self.list.selected.startswith("step:") else "watch"
-        return [] if self.is_empty else [(self.frame.keymap.label("pane.open"), word)]
+        word = _ON_ENTER.get(self.list.selected.partition(":")[0])
+        return [(self.frame.keymap.label("pane.open"), word)] if word else []
 
     async def load(self) -> None:
         self._toggled.clear()
@@ -92,6 +108,8 @@ class PlanPane(ListPane):
     def receive(self, update: Record | Signal) -> None:
         if isinstance(update, Delta):
             self._streaming[update.agent_id] = _STREAMING[update.kind]
+        elif isinstance(update, Waiting):
+            self._streaming[update.agent_id] = update.reason
         elif isinstance(update, Retrying):
             self._streaming[update.agent_id] = f"retrying: {update.reason}"
         elif isinstance(update, Record):
@@ -128,7 +146,7 @@ class PlanPane(ListPane):
         if kind == "step":
             self._toggled ^= {name}
             self.redraw()
-        elif name:
+        elif kind in _ON_ENTER:
             agent_id = self.chosen.agent_id if self.chosen else name
             if agent_id not in self.session.state.agents:
                 raise Refusal(f"Task {name} has not started, so there is nothing to watch yet.")
@@ -136,15 +154,10 @@ class PlanPane(ListPane):
             self.frame.focus("prompt")
 
     def dispatchable(self) -> list[str]:
-        """The selected task; on a heading, all that is ready beneath it."""
-        plan, selected = self.session.state.plan, self.list.selected
         if task := self.chosen:
             return [task.id] if "dispatched" in MOVES[task.status] else []
-        return [
-            task.id
-            for task in (plan.ready if plan else ())
-            if plan and selected in (f"agent:{ROOT}", f"step:{plan.step_of(task.id).id}")
-        ]
+        plan = self.session.state.plan
+        return [task.id for task in self.beneath() if plan and task in plan.ready]
 
     @action("plan.dispatch", "Start the task or step", "d", footer="dispatch", when=dispatchable)
     async def dispatch(self) -> None:
@@ -154,6 +167,17 @@ class PlanPane(ListPane):
     async def cancel(self) -> None:
         if task := self.chosen:
             await self.send(CancelTask(task.id))
+
+    @action(
+        "plan.reopen",
+        "Make the task pending again",
+        "o",
+        footer="reopen",
+        when=_may_become("pending"),
+    )
+    async def reopen(self) -> None:
+        if task := self.chosen:
+            await self._update(ReopenTask(task.id))
 
     def editable(self) -> bool:
         return bool(self.chosen and self.chosen.status in ("pending", "failed", "cancelled"))
@@ -171,9 +195,11 @@ class PlanPane(ListPane):
             if isinstance(getattr(task, name), tuple):
                 value = tuple(filter(None, map(str.strip, text.replace("\n", ",").split(","))))
             with self.frame.reporting():  # A refused value is offered again, to be corrected.
-                revision = self.session.state.require_plan().revision
-                await self.send(UpdatePlan(revision, (EditTask(task.id, **{name: value}),)))
+                await self._update(EditTask(task.id, **{name: value}))
                 return
+
+    async def _update(self, edit: PlanEdit) -> None:
+        await self.send(UpdatePlan(self.session.state.require_plan().revision, (edit,)))
 
 
 def _written(task: Task, field: str) -> str:

@@ -1,0 +1,111 @@
+import json
+
+from tests.support import scenes
+from tests.support.plans import reaches, write_and_report
+from tests.support.script import Call, Say, call
+from tests.support.sessions import ask
+from tests.support.ui import NARROW, running
+
+
+async def start_new(ui):
+    before = ui.session
+    await ui.submit("/new")
+    await ui.until(lambda: ui.session is not before)
+
+
+async def test_a_session_runs_on_in_the_background_and_calls_for_the_user(repo, model):
+    late = Say("One moment.", [Call("bash", {"command": "touch made"})], hold_after=1)
+    model.reply(late, "Made it.")
+    async with running(NARROW) as ui:
+        first = ui.session
+        await ui.submit("Make a file")
+        await ui.until(lambda: first.state.root.busy)
+        await start_new(ui)
+
+        late.release.set()
+        await ui.sees("1 other session waiting")
+        await ui.press("ctrl+s")
+        await ui.sees("▌Make a file", "needs you", "› Make a file")
+        await ui.press("enter")
+        await ui.sees("touch made", "allow once")
+        await ui.press("y")
+        await ui.sees("Made it.")
+        assert ui.session is first
+
+
+async def test_search_jumps_to_a_childs_message(repo, model):
+    async with running(permission_mode="bypass") as ui:
+        child = [Say("The 数据库 is at the Café.", call("glob", pattern="*").calls)]
+        child += [Say("Filler.\n\n" * 60, write_and_report({"a.py": "1\n"}).calls)]
+        await scenes.dispatched(ui, model, scout=child)
+        scout = await reaches(ui.session, "scout", "reported")
+        await ui.idle()
+        await start_new(ui)
+
+        await ui.press("ctrl+s")
+        await ui.type("cafe 数据")
+        await ui.sees(f"Add the feature › {scout.agent_id}")
+        await ui.press("enter")
+        await ui.until(lambda: ui.place == "transcript")
+        await ui.sees("is at the Café.")
+        assert ui.frame.watched == scout.agent_id
+
+
+async def test_renames_exports_forks_and_deletes_a_stored_session(repo, model, open_runtime):
+    model.reply(call("read_file", path="app.py"), "It greets.")
+    runtime = await open_runtime()
+    stored = await runtime.new_session()
+    await ask(stored, "What is this?")
+    async with running(NARROW) as ui:
+        await ui.press("ctrl+s")
+        await ui.sees("It greets.")
+        await ui.press("ctrl+x")
+        await ui.submit("Delete")
+        await ui.sees("in use by another tui-agent")
+        await runtime.close_session(stored.id)
+
+        await ui.sees("▌What is this?")
+        await ui.press("ctrl+r", "ctrl+u")
+        await ui.submit("Tour [/b]")
+        await ui.sees("▌Tour [/b]")
+        await ui.press("ctrl+e", "ctrl+u")
+        await ui.submit("tour.json")
+        await ui.sees("▌Tour [/b]")
+        assert json.loads((repo / "tour.json").read_text())["title"] == "Tour [/b]"
+
+        await ui.press("ctrl+f")
+        await ui.sees("This is “Tour [/b] (fork)”", "It greets.")
+        await ask(ui.session, "And then?")
+        assert model.requests[-1].history[:-2] == model.requests[-2].history
+
+        await ui.press("ctrl+s")
+        await ui.sees("▌Tour [/b] ", "1 prompt")
+        await ui.press("ctrl+x", "down", "enter")
+        await ui.sees("▌Tour [/b] (fork)")
+        left = await ui.frame.runtime.host.log.database.fetch("SELECT session_id FROM events")
+        assert stored.id not in {row["session_id"] for row in left}
+
+
+async def test_another_projects_session_is_found_and_read(repo, model, open_session, home):
+    await ask(await open_session(cwd=home), "The zebra lives elsewhere")
+    async with running() as ui:
+        await ui.submit("/sessions zebra")
+        await ui.sees("Nothing matches.")
+        await ui.press("tab")
+        await ui.sees("Sessions of all projects", "home: The zebra")
+        await ui.press("enter")
+        await ui.sees("To go on with it", "--resume")
+
+
+async def test_a_fork_leaves_out_a_call_that_is_still_open(repo, model):
+    model.reply(call("bash", command="touch made"))
+    async with running() as ui:
+        await ui.submit("Go")
+        await ui.sees("allow once")
+        await ui.press("escape")
+        await ui.submit("/fork Other way")
+        await ui.sees("This is “Other way”")
+        await ask(ui.session, "Do not")
+
+        assert model.requests[-1].texts("assistant") == []
+        await ui.sees("1 other session waiting")

@@ -1,0 +1,113 @@
+"""Trying a provider before it is saved. Nothing here contacts any address but the one given."""
+
+import asyncio
+import re
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from tui_agent.config.sections.models import ProviderSettings
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.messages import UserMessage
+from tui_agent.providers.contract import Request
+from tui_agent.providers.endpoints import FORMATS, NO_KEY, address_of, check_address
+from tui_agent.providers.transport import Endpoint, SdkProvider
+
+T = TypeVar("T")
+
+LISTING_SECONDS = 15
+TRIAL_SECONDS = 120  # A local server may have to load the model first.
+
+
+@dataclass(frozen=True)
+class Service:
+    """`address` is empty for those that the SDKs know, and can be changed when `local`."""
+
+    name: str
+    label: str
+    address: str = ""
+    local: bool = False
+
+
+SERVICES = (
+    Service("anthropic", "Anthropic"),
+    Service("openai", "OpenAI"),
+    Service("openrouter", "OpenRouter", "https://openrouter.ai/api/v1"),
+    Service("deepseek", "DeepSeek", "https://api.deepseek.com/v1"),
+    Service("ollama", "Ollama", "http://localhost:11434/v1", local=True),
+    Service("llamacpp", "llama.cpp", "http://localhost:8080/v1", local=True),
+)
+
+
+@dataclass(frozen=True)
+class Connection:
+    """`variable` names where the key came from, if the user did not type it."""
+
+    name: str
+    settings: ProviderSettings
+    key: str = field(default="", repr=False)
+    variable: str = ""
+
+    @property
+    def address(self) -> str:
+        return address_of(self.settings)
+
+    def endpoint(self) -> Endpoint:
+        if not re.fullmatch(r"[!-~]*", self.key):
+            raise Refusal("The key holds a space or an unusual character. Copy it again.")
+        wire, source = FORMATS[self.settings.protocol], self.variable or "the key"
+        return Endpoint(wire, self.address, source, self.key or NO_KEY)
+
+
+def full_address(typed: str) -> str:
+    """What people copy from a server's log or its documentation, as a base URL."""
+    address = re.sub(
+        r"/(chat/completions|responses|messages|models)$", "", typed.strip().rstrip("/")
+    )
+    if "://" not in address:
+        nearby = re.match(r"(localhost|[\d.]+|\[.*\])(:|/|$)|[^/]*:\d", address)
+        address = f"{'http' if nearby else 'https'}://{address}"
+    check_address("that server", address)
+    return address if urlsplit(address).path else f"{address}/v1"
+
+
+async def list_models(connection: Connection) -> list[str]:
+    """Empty when the server gives no list. What is wrong, if anything, `try_model` will say."""
+    provider = _Lister(connection.endpoint())
+    try:
+        await provider.warm_up()
+        return await _within(LISTING_SECONDS, connection, provider.models())
+    finally:
+        await provider.close()
+
+
+async def try_model(connection: Connection, model: str) -> None:
+    """Some services list their models to anybody, so only a request tests the key."""
+    request = Request(model, "Be brief.", [UserMessage("Say OK.")], max_output=16)
+    provider = SdkProvider(connection.endpoint())
+    try:
+        await _within(TRIAL_SECONDS, connection, provider.complete(request, lambda *_: None))
+    finally:
+        await provider.close()
+
+
+class _Lister(SdkProvider):
+    async def models(self) -> list[str]:
+        path = "/v1/models?limit=1000" if self._endpoint.format.sdk == "anthropic" else "/models"
+        try:
+            listing: Any = await self._client.get(path, cast_to=object)
+            return list(dict.fromkeys(str(model["id"]) for model in listing["data"]))
+        except self._sdk.APIError as error:
+            if (failure := self._explain(error)).kind in ("auth", "unreachable"):
+                raise failure from error
+        except (ValueError, LookupError, TypeError):
+            pass
+        return []
+
+
+async def _within(seconds: int, connection: Connection, work: Awaitable[T]) -> T:
+    try:
+        return await asyncio.wait_for(work, seconds)
+    except TimeoutError:
+        raise Refusal(f"{connection.address} gave no answer within {seconds} seconds.") from None

@@ -1,0 +1,28 @@
+"""Keeping a provider that has been tried, for this run and later ones."""
+
+import tomlkit
+
+from tui_agent.config.credentials import store_key
+from tui_agent.config.editing import edited_toml
+from tui_agent.config.sections.models import ModelSettings
+from tui_agent.config.settings import Settings, user_settings_file
+from tui_agent.providers.connecting import Connection
+from tui_agent.providers.transport import SdkProvider
+from tui_agent.runtime.host import Host
+
+
+def save_connection(host: Host, connection: Connection, model: str, *, built_in: bool) -> None:
+    """`model` becomes the default. A built-in provider needs no table of its own."""
+    if connection.key and not connection.variable:
+        store_key(connection.address, connection.key)
+    with edited_toml(user_settings_file()) as settings:
+        settings["model"] = model
+        if not built_in:
+            providers = settings.setdefault("providers", tomlkit.table(is_super_table=True))
+            table = providers.setdefault(connection.name, {})
+            table.update(base_url=connection.address, protocol=connection.settings.protocol)
+            if not connection.variable:
+                table.pop("api_key_env", None)
+    host.settings = Settings.load(host.project, trusted=host.trusted)
+    host.models.configure(host.settings[ModelSettings])
+    host.models.register(connection.name, SdkProvider(connection.endpoint()))

@@ -1,0 +1,168 @@
+"""The questions of /connect: which service, where, with what key, and which model."""
+
+import asyncio
+import os
+import re
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import Static
+
+from tui_agent.config.credentials import stored_key
+from tui_agent.config.sections.models import ModelSettings, Protocol, ProviderSettings
+from tui_agent.domain.commands.session import SetModel
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import printable
+from tui_agent.providers.connecting import (
+    SERVICES,
+    Connection,
+    Service,
+    full_address,
+    list_models,
+    try_model,
+)
+from tui_agent.providers.endpoints import FORMATS, address_of, key_variables, provider_settings
+from tui_agent.runtime.connections import save_connection
+from tui_agent.ui.frame import Frame
+from tui_agent.ui.screens.dialog import Dialog
+from tui_agent.ui.screens.picker import Row
+
+T = TypeVar("T")
+
+_OTHER = Service("", "Another address", local=True)
+_PROTOCOLS: list[Row[Protocol]] = [
+    Row("openai-chat", "OpenAI Chat Completions", "what most servers speak"),
+    Row("openai", "OpenAI Responses"),
+    Row("anthropic", "Anthropic Messages"),
+]
+
+
+class _BackedOut(Exception):
+    pass
+
+
+def _given(answer: T | None) -> T:
+    if answer is None:
+        raise _BackedOut
+    return answer
+
+
+class _Waiting(Dialog[bool]):
+    """Stays up while `work` runs, and after it if it is refused. True means that it succeeded."""
+
+    DEFAULT_CSS = "_Waiting > .box { padding: 1 2; }"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "again")]
+
+    def __init__(self, text: str, work: asyncio.Task[Any]) -> None:
+        super().__init__()
+        self._work, self._words = work, Static(Content(printable(text)))
+
+    def compose(self) -> ComposeResult:
+        yield self.box("Connect", [("esc", "give up")], self._words)
+
+    def on_mount(self) -> None:
+        self._work.add_done_callback(lambda _: self.call_later(self._finished))
+
+    def action_again(self) -> None:
+        if self._work.done():
+            self.close(False)
+
+    def _finished(self) -> None:
+        if self._work.cancelled():
+            return
+        if problem := self._work.exception():
+            advice = "\n\nNothing was saved. Press Enter to correct it."
+            self._words.update(Content.assemble((f"✗ {printable(str(problem))}", "$error"), advice))
+        else:
+            self.close(True)
+
+
+class ConnectGuide:
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+        self._configured = frame.runtime.host.settings[ModelSettings].providers
+
+    async def run(self) -> None:
+        with suppress(_BackedOut):
+            rows = [Row(each, each.label, self._known(each).address) for each in SERVICES]
+            rows.append(Row(_OTHER, _OTHER.label, "any compatible server"))
+            service = _given(await self._frame.pick("Connect to", rows))
+            connection, model = self._known(service), ""
+            while not model:
+                connection = await self._completed(service, connection)
+                model = await self._working_model(connection)
+            built_in = connection.name in FORMATS and connection.name not in self._configured
+            save_connection(self._frame.runtime.host, connection, model, built_in=built_in)
+            await self._frame.session.send(SetModel(model))
+            self._frame.say(f"Connected. {model} is now the default model.")
+
+    def _known(self, service: Service) -> Connection:
+        if service.name in FORMATS or service.name in self._configured:
+            return Connection(service.name, provider_settings(service.name, self._configured))
+        return Connection(service.name, ProviderSettings(service.address))
+
+    async def _completed(self, service: Service, last: Connection) -> Connection:
+        """Ask for what is not known. What was typed last time is offered again."""
+        name, settings = last.name, last.settings
+        if service.local:
+            address = await self._ask_address(settings.base_url)
+            protocol = settings.protocol
+            if service is _OTHER:
+                protocol = _given(
+                    await self._frame.pick("Which protocol does it speak?", _PROTOCOLS)
+                )
+                name = await self._ask_name(name)
+            settings = ProviderSettings(address, protocol)
+        connection = Connection(name, settings)
+        for variable in key_variables(name, self._configured):
+            if key := os.environ.get(variable, "").strip():
+                if service.local or not last.variable:
+                    return replace(connection, key=key, variable=variable)
+                raise Refusal(f"{variable} comes before a stored key. Correct or unset it first.")
+        known = (last.key if last.address == connection.address else "") or stored_key(
+            connection.address
+        )
+        hint = "Enter keeps the key that it has" if known else "Paste the key"
+        hint += ", or leave it empty" if service.local and not known else ""
+        typed = await self._frame.ask(f"Key for {address_of(settings)}", hint=hint, secret=True)
+        return replace(connection, key=_given(typed).strip().strip("\"'") or known)
+
+    async def _ask_address(self, typed: str) -> str:
+        while True:
+            typed = _given(await self._frame.ask("Address", typed, hint="http://localhost:8000/v1"))
+            with self._frame.reporting():
+                return full_address(typed)
+
+    async def _ask_name(self, typed: str) -> str:
+        title = "A name for it, as in NAME/model"
+        while True:
+            typed = _given(await self._frame.ask(title, typed, hint="local")).strip() or "local"
+            if re.fullmatch(r"[A-Za-z0-9_-]+", typed) and typed not in FORMATS:
+                return typed
+            title = f"Use letters, digits, - or _, and none of {', '.join(FORMATS)}"
+
+    async def _working_model(self, connection: Connection) -> str:
+        """Empty after a failure, which the user has seen."""
+        listing = await self._waited(f"Asking {connection.address}…", list_models(connection))
+        if listing is None:
+            return ""
+        rows = [*(Row(each, each) for each in listing.result()), Row("", "Type a model's id")]
+        chosen = _given(await self._frame.pick("Model", rows)) if listing.result() else ""
+        while not chosen:
+            chosen = _given(await self._frame.ask("The model's id")).strip()
+        model = f"{connection.name}/{chosen}"
+        return (
+            model if await self._waited(f"Trying {chosen}…", try_model(connection, model)) else ""
+        )
+
+    async def _waited(self, text: str, work: Coroutine[Any, Any, T]) -> asyncio.Task[T] | None:
+        task = asyncio.create_task(work)
+        try:
+            return task if _given(await self._frame.show(_Waiting(text, task))) else None
+        finally:
+            task.cancel()

@@ -1,0 +1,1 @@
+"""The session switcher, which also searches every message."""
