@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from tui_agent.agent.hooks import TurnHooks, TurnStopped
 from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.agent import InputQueued
 from tui_agent.domain.inbox import Choice, InboxItem
-from tui_agent.domain.signals import Notice
+from tui_agent.domain.signals import Notice, Signal
 from tui_agent.domain.text import counted
 from tui_agent.inbox.inbox import Inbox
 from tui_agent.store.journal import Journal
@@ -37,8 +39,9 @@ class Budgets(TurnHooks):
         self._spent_before = self._run_limit = 0.0
         self._marks: dict[str, _Mark] = {}
         self._asking = asyncio.Lock()
-        self._refusals = 0
+        self._declined = False
         self._warned = False
+        journal.subscribe(self._reopen_on_prompt)
 
     async def begin_run(self) -> None:
         self._spent_before = self._spent()
@@ -66,17 +69,16 @@ class Budgets(TurnHooks):
             mark.cost = agent.known_cost
 
     async def _check_run(self, agent: AgentState, budget: float) -> None:
-        """All the agents wait for one answer."""
-        refusals = self._refusals
+        """All the agents wait for one answer, and a no stands until the user's next prompt."""
         async with self._asking:
             spent = self._spent() - self._spent_before
             if spent < self._run_limit:
                 return
             news = f"This run has spent {dollars(spent)} of {dollars(self._run_limit)}"
-            if refusals == self._refusals and await self._allowed(agent, news, dollars(budget)):
+            if not self._declined and await self._allowed(agent, news, dollars(budget)):
                 self._run_limit = self._spent() - self._spent_before + budget
                 return
-            self._refusals += 1
+            self._declined = True
             raise TurnStopped("limit", f"{news}. Raise that with --max-budget-usd.")
 
     async def _extend(self, agent: AgentState, news: str, more: str) -> None:
@@ -88,6 +90,11 @@ class Budgets(TurnHooks):
         spec, choices = agent.spec, (go_on, _STOP)
         item = InboxItem("budget", news, choices=choices, agent_id=spec.id, topic="budget")
         return (await self._inbox.ask(item)).choice == go_on.id
+
+    def _reopen_on_prompt(self, update: Record | Signal) -> None:
+        event = update.event if isinstance(update, Record) else None
+        if isinstance(event, InputQueued) and event.input.message.source == "user":
+            self._declined = False
 
     def _spent(self) -> float:
         return sum(agent.known_cost for agent in self._journal.state.agents.values())

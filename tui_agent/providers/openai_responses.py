@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from tui_agent.domain.base import Json
 from tui_agent.domain.messages import (
@@ -63,7 +64,12 @@ def _items(message: Message, model: str) -> Iterator[Json]:
             output = _content(message.text, message.media) if message.media else message.text
             yield {"type": "function_call_output", "call_id": message.call_id, "output": output}
         case AssistantMessage():
-            for part in message.parts:
+            parts: Sequence[Part] = message.parts
+            after_a_call = dropwhile(lambda part: not isinstance(part, ToolCall), parts)
+            if any(isinstance(part, Text) for part in after_a_call):
+                # Strict servers want nothing between a call and its result.
+                parts = sorted(parts, key=lambda part: isinstance(part, ToolCall))
+            for part in parts:
                 yield from _part(part, message.model == model)
 
 
