@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 
 from tui_agent.domain.base import Data, Json
 from tui_agent.domain.board import RESERVED_NAMES
+from tui_agent.domain.contests import Contest, Deliverable
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.plan import Plan, Step, listed
 from tui_agent.domain.tasks import Task
@@ -114,6 +115,47 @@ def edit_plan(plan: Plan, revision: int, edits: Iterable[PlanEdit]) -> Plan:
     if not plan.steps:
         raise Refusal("A plan needs at least one step.")
     _check_dependencies(plan)
+    return replace(plan, revision=plan.revision + 1)
+
+
+def with_candidates(plan: Plan, task_id: str, angles: Sequence[str], deliver: Deliverable) -> Plan:
+    """Replace a task with a candidate for each angle. Its dependents wait for the winner."""
+    task, step = plan.task(task_id), plan.step_of(task_id)
+    if task.status != "pending" or task.attempt or task.contest:
+        raise Refusal(f"Only a task that has not started can get candidates, and {task_id} cannot.")
+    if not 2 <= len(angles) <= 3:
+        raise Refusal("Give 2 or 3 angles, one for each candidate. An empty one leaves it free.")
+    verify = task.verify if deliver == "code" else ""
+    candidates = [
+        replace(
+            task,
+            id=f"{task_id}-{letter}",
+            goal=f"{task.goal}\n\nYour angle: {angle}" if angle.strip() else task.goal,
+            verify=verify,
+            contest=task_id,
+        )
+        for letter, angle in zip("abc", angles, strict=False)
+    ]
+    names = tuple(each.id for each in candidates)
+    if taken := [name for name in names if plan.find(name)]:
+        raise Refusal(f"The candidates need the ids {listed(taken)}, which tasks already have.")
+    tasks = (new for old in step.tasks for new in (candidates if old is task else [old]))
+    plan = plan.with_tasks(step, tasks).with_contest(Contest(task_id, names, deliver))
+    return _redirected(plan, {task_id}, names)
+
+
+def with_winner(plan: Plan, winner: Task, rationale: str) -> Plan:
+    contest = next(each for each in plan.contests if each.id == winner.contest)
+    decided = replace(contest, phase="decided", winner=winner.id, rationale=rationale)
+    return _redirected(plan.with_contest(decided), set(contest.task_ids), (winner.id,))
+
+
+def _redirected(plan: Plan, old: Set[str], new: tuple[str, ...]) -> Plan:
+    """The next revision, in which whatever depended on one of `old` depends on `new`."""
+    for task in plan.tasks:
+        if not old.isdisjoint(task.depends_on):
+            kept = (name for name in task.depends_on if name not in old)
+            plan = plan.with_task(replace(task, depends_on=(*kept, *new)))
     return replace(plan, revision=plan.revision + 1)
 
 

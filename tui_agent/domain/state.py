@@ -14,7 +14,6 @@ from tui_agent.domain.events.agent import AgentCreated
 from tui_agent.domain.events.plan import (
     BoardRead,
     ContestChanged,
-    ConversationCarried,
     PlanRevised,
     PostAdded,
     TaskChanged,
@@ -32,7 +31,7 @@ from tui_agent.domain.events.session import (
 from tui_agent.domain.inbox import InboxItem
 from tui_agent.domain.messages import Usage
 from tui_agent.domain.plan import Plan
-from tui_agent.domain.tasks import Task
+from tui_agent.domain.tasks import WORKING, Task
 from tui_agent.domain.teammates import Teammate
 
 
@@ -77,6 +76,11 @@ class SessionState:
         task = self.plan.find(agent.spec.task_id) if self.plan and agent else None
         return task if task and task.agent_id == agent_id else None
 
+    def task_in_hand(self, teammate: str) -> Task | None:
+        mate = self.teammates.get(teammate)
+        task = self.plan.find(mate.task_id) if self.plan and mate else None
+        return task if task and task.teammate == teammate and task.status in WORKING else None
+
     def apply(self, record: Record) -> None:
         self.seq = record.seq
         match event := record.event:
@@ -117,9 +121,6 @@ class SessionState:
                 self.plan = self.require_plan().with_contest(event.contest)
             case TeammateChanged():
                 self.teammates[event.teammate.name] = event.teammate
-            case ConversationCarried():
-                source, target = self.agents[event.source], self.agents[event.target]
-                target.history, target.context_tokens = [*source.history], source.context_tokens
             case PostAdded():
                 self.board.posts.append(event.post)
             case BoardRead():

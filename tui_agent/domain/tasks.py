@@ -38,6 +38,7 @@ MOVES: dict[TaskStatus, tuple[TaskStatus, ...]] = {
 }
 WORKING: tuple[TaskStatus, ...] = ("dispatched", "running")
 IN_REVIEW: tuple[TaskStatus, ...] = ("reported", "approved", "conflict")
+DROPPED: tuple[TaskStatus, ...] = ("failed", "dismissed", "cancelled")
 CLOSED: tuple[TaskStatus, ...] = ("merged", "dismissed", "cancelled")
 
 

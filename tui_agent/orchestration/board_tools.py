@@ -1,12 +1,20 @@
 """The tools with which agents use the blackboard."""
 
+import asyncio
+import os
+from pathlib import Path
+
 from tui_agent.domain.agents import AgentKind, AgentSpec
 from tui_agent.domain.base import Data
 from tui_agent.domain.board import Post, PostKind
+from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import counted
-from tui_agent.orchestration.blackboard import Blackboard
+from tui_agent.orchestration.blackboard import Blackboard, Draft
 from tui_agent.tools.arguments import NoArguments
 from tui_agent.tools.contract import Context, Output, SessionTool
+
+ATTACHMENTS_LIMIT = 5
+EXCERPT_BYTES = 8000
 
 _PARTICIPANTS: frozenset[AgentKind] = frozenset({"root", "task"})
 
@@ -26,15 +34,15 @@ class BoardPost(SessionTool[PostArguments]):
         self._board = board
 
     async def run(self, arguments: PostArguments, context: Context) -> Output:
-        post = await self._board.post(
-            _participant(context.agent),
-            arguments.kind,
-            arguments.message,
-            arguments.reply_to,
-            arguments.task_ids,
-            arguments.attachments,
-        )
-        return Output(f"Posted as #{post.id}.", f"#{post.id}")
+        attached = arguments.attachments
+        if len(attached) > ATTACHMENTS_LIMIT:
+            raise Refusal(f"A post takes at most {ATTACHMENTS_LIMIT} attachments.")
+        excerpts = tuple([await asyncio.to_thread(_excerpt, name, context) for name in attached])
+        kind, reply_to, to = arguments.kind, arguments.reply_to, arguments.task_ids
+        draft = Draft(arguments.message, kind, reply_to, to, attached, excerpts)
+        post = await self._board.post(_participant(context.agent), draft)
+        addressed = f", to {', '.join(post.to)}" if post.to else ""
+        return Output(f"Posted as #{post.id}{addressed}.", f"#{post.id}")
 
 
 class BoardRead(SessionTool[NoArguments]):
@@ -44,18 +52,34 @@ class BoardRead(SessionTool[NoArguments]):
         self._board = board
 
     async def run(self, arguments: NoArguments, context: Context) -> Output:
-        posts = await self._board.read(_participant(context.agent))
-        return Output(
-            "\n\n".join(map(_shown, posts)) or "Nothing new.", counted(len(posts), "post")
-        )
+        posts, left = await self._board.read(_participant(context.agent))
+        more = [f"{left} more are unread. Read again."] if left else []
+        text = "\n\n".join([*map(_shown, posts), *more]) or "Nothing new."
+        return Output(text, counted(len(posts), "post"))
 
 
 def _participant(agent: AgentSpec) -> str:
     return agent.task_id or agent.id
 
 
+def _excerpt(name: str, context: Context) -> str:
+    if name.startswith(("http://", "https://")):
+        return ""
+    path = Path(os.path.realpath(context.path(name.replace("\0", ""))))
+    if not (path.is_relative_to(context.scope.workspace.resolve()) and path.is_file()):
+        raise Refusal(f"Cannot attach {name}: it is not a file in your workspace or a web address.")
+    if not context.may_read(path):
+        raise Refusal(f"Cannot attach {name}: a rule keeps you from reading it.")
+    with path.open("rb") as file:
+        start = file.read(EXCERPT_BYTES + 1)
+    rest = "\n[The rest is left out.]" if len(start) > EXCERPT_BYTES else ""
+    return "" if b"\0" in start else start[:EXCERPT_BYTES].decode(errors="replace") + rest
+
+
 def _shown(post: Post) -> str:
     head = f"#{post.id} {post.kind} from {post.author}"
     head += f" to {', '.join(post.to)}" if post.to else ""
     head += f", in reply to #{post.reply_to}" if post.reply_to else ""
-    return "\n".join([f"{head}: {post.message}", *(f"Attached: {a}" for a in post.attachments)])
+    attached = zip(post.attachments, post.excerpts, strict=False)
+    lines = [f"Attached: {name}\n{text}".strip() for name, text in attached]
+    return "\n".join([f"{head}: {post.message}", *lines])

@@ -1,24 +1,28 @@
-"""Starting children on their tasks, and stopping them."""
+"""Deciding that a task is to be worked on, paused or cancelled. `Launcher` follows these up."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 
 from tui_agent.agent.crew import Crew, told
-from tui_agent.agent.work import Work
 from tui_agent.config.resources import prompt
-from tui_agent.domain.agents import ROOT, AgentSpec, Role
-from tui_agent.domain.base import new_id
+from tui_agent.config.sections.orchestration import ChildSettings
+from tui_agent.domain.agents import ROOT, Role
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Event
-from tui_agent.domain.events.plan import PlanRevised
-from tui_agent.domain.plan import Plan
+from tui_agent.domain.events.plan import PlanRevised, TaskChanged, TeammateChanged
+from tui_agent.domain.plan import Plan, listed
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import WORKING, Task
-from tui_agent.orchestration.news import for_the_user, user_did
-from tui_agent.orchestration.taskbook import TaskBook, moving
+from tui_agent.domain.teammates import claims
+from tui_agent.orchestration.briefs import duty
+from tui_agent.orchestration.news import user_did
+from tui_agent.orchestration.taskbook import TaskBook, current, moving
 from tui_agent.orchestration.workspaces import Workspaces
 from tui_agent.store.journal import Journal
+
+Asker = Literal["root", "user", "teammate"]
 
 
 class Dispatcher:
@@ -26,118 +30,120 @@ class Dispatcher:
         self,
         journal: Journal,
         crew: Crew,
-        work: Work,
         workspaces: Workspaces,
         roles: Mapping[str, Role],
+        settings: ChildSettings,
     ) -> None:
         self._journal, self._tasks = journal, TaskBook(journal)
-        self._crew, self._work = crew, work
-        self._workspaces = workspaces
-        self._roles = roles
+        self._crew, self._workspaces = crew, workspaces
+        self._roles, self._settings = roles, settings
 
-    def check(self, task_ids: Sequence[str]) -> list[Task]:
+    def check(self, task_ids: Sequence[str], asker: Asker) -> list[Task]:
+        """The tasks that this would start. Naming one that is under way is harmless."""
         plan = self._tasks.plan
         if not task_ids:
             raise Refusal("Name at least one task to dispatch.")
-        tasks = [plan.task(task_id) for task_id in dict.fromkeys(task_ids)]
+        tasks = [task for task in _with_rivals(plan, task_ids) if task.status not in WORKING]
+        ready = {task.id for task in plan.ready}
         for task in tasks:
             task.check_move("dispatched")
-            if not task.attempt and (blockers := plan.blockers(task)):
-                raise Refusal(
-                    f"Task {task.id} waits until these are merged: {', '.join(blockers)}."
-                )
+            self._require_attempts_left(task, asker)
+            if not task.base and task.id not in ready and (blockers := plan.blockers(task)):
+                raise Refusal(f"Task {task.id} waits until these are merged: {listed(blockers)}.")
         return tasks
 
-    async def dispatch(self, task_ids: Sequence[str]) -> None:
-        """Returns once the tasks are recorded as dispatched; the children start behind it."""
-        fresh = any(not task.base for task in self.check(task_ids))
-        baseline = await self._workspaces.baseline() if fresh else ""
+    async def dispatch(self, task_ids: Sequence[str], asker: Asker) -> None:
+        """Returns once the tasks are recorded as dispatched. Free teammates get the first pick."""
+        seen = {task.id: task for task in self.check(task_ids, asker)}
+        baseline = await self._baseline([*seen.values()])
 
         def decision(state: SessionState) -> Iterator[Event]:
-            if not self._tasks.plan.accepted:
-                yield PlanRevised(replace(self._tasks.plan, accepted=True))
-            for task in self.check(task_ids):
-                yield from moving(state, _next_attempt(task, baseline))
+            plan, tasks = state.require_plan(), self.check(task_ids, asker)
+            if any(seen.get(task.id) != task for task in tasks):
+                raise Refusal("The plan changed just now, so nothing started. Dispatch again.")
+            if not plan.accepted:
+                yield PlanRevised(replace(plan, accepted=True))
+            claimed = claims(state.teammates.values(), tasks, self._roles)
+            for task in tasks:
+                if mate := claimed.get(task.id):
+                    yield TeammateChanged(replace(mate, task_id=task.id))
+                    yield from moving(state, mate.taking(task).next_attempt(baseline))
+                    yield told(ROOT, f"Teammate {mate.name} has claimed task {task.id}.", "note")
+                elif asker != "teammate":
+                    yield from moving(state, task.next_attempt(baseline))
+            if tasks and asker == "user":
+                yield told(ROOT, f"The user dispatched {listed(seen)}.", "note")
 
         await self._journal.decide(decision)
-        for task_id in dict.fromkeys(task_ids):
-            self._work.spawn(self._start(self._tasks.plan.task(task_id)))
 
-    async def cancel(self, task_id: str) -> None:
+    async def send_back(self, seen: Task, feedback: str, asker: Asker) -> Task:
+        """Reject a report and start the next attempt. After a conflict, that has a new base."""
+
+        def rejected(task: Task) -> Task:
+            return task.moved(
+                "rejected",
+                base="" if task.status == "conflict" else task.base,
+                feedback=(*task.feedback, feedback),
+                note=f"The report was rejected with this feedback:\n{feedback}",
+            )
+
+        def decision(state: SessionState) -> Iterator[Event]:
+            task = rejected(current(state.require_plan(), seen))
+            yield TaskChanged(task)
+            yield from moving(state, task.next_attempt(baseline or seen.base))
+            if asker == "user":
+                news = f"The user sent task {task.id} back to its child: {feedback}"
+                yield told(ROOT, news, "note")
+
+        expected = rejected(seen)
+        self._require_attempts_left(expected, asker)
+        baseline = await self._baseline([expected])
+        await self._journal.decide(decision)
+        return self._tasks.plan.task(seen.id)
+
+    async def cancel(self, task_id: str, asker: Asker) -> None:
         """The child's work so far stays under its ref, and a later dispatch takes it up."""
-        task = self._tasks.plan.task(task_id)
-        news = f"The user cancelled task {task_id}."
-        await self._tasks.move(task, "cancelled", lambda plan, _: user_did(plan, news))
-        await self._crew.interrupt(task.agent_id)
-        if task.status == "running":
-            await self._workspaces.release(task)
-
-    async def fail(self, task: Task, reason: str) -> None:
-        def tell(_: Plan, failed: Task) -> Iterator[Event]:
-            yield for_the_user(failed)
-            yield told(ROOT, prompt(__name__, "task_failed", id=task.id, reason=reason))
-
-        await self._tasks.move(task, "failed", tell, note=reason)
-
-    async def resume(self) -> None:
-        """Take up the tasks that were under way when the last process ended."""
-        for task in self._journal.state.plan.tasks if self._journal.state.plan else ():
-            if task.status == "rejected":
-                await self.dispatch([task.id])
-            elif task.status in WORKING:
-                self._work.spawn(self._start(task))
-
-    async def _start(self, task: Task) -> None:
-        try:
-            await self._workspaces.prepare(task)
-        except (Refusal, OSError) as error:
-            await self.fail(task, f"Its workspace could not be made. {error}")
-            return
-        if task.status == "running":
-            await self._crew.tell(task.agent_id, prompt(__name__, "child_resumed"))
-        elif self._tasks.plan.task(task.id).status == "cancelled":
-            await self._workspaces.release(task)
-        else:
-            events = await self._opening(task)
-            await self._tasks.move(task, "running", lambda *_: events)
-
-    async def _opening(self, task: Task) -> list[Event]:
-        if task.agent_id in self._journal.state.agents:
-            goal = {"goal": task.goal, "done_criteria": task.done_criteria}
-            again = prompt(__name__, "child_again", reason=task.note or "It was restarted.", **goal)
-            return [told(task.agent_id, again)]
-        workspace, cwd = self._workspaces.path(task.agent_id), self._workspaces.cwd(task.agent_id)
-        role = self._roles[task.role]
-        spec = AgentSpec(
-            task.agent_id, task.id, "task", str(workspace), str(cwd), role, ROOT, task_id=task.id
+        task, news = self._tasks.plan.task(task_id), f"The user cancelled task {task_id}."
+        await self._tasks.move(
+            task, "cancelled", lambda plan, _: user_did(plan, news) if asker == "user" else ()
         )
-        # A path in the user's checkout would lead the child out of its worktree.
-        checkout = self._journal.state.root.spec.workspace
-        brief = _brief(self._tasks.plan, task).replace(checkout, spec.workspace)
-        return [await self._crew.creation(spec), told(spec.id, brief)]
+        await self._crew.interrupt(task.agent_id)
+
+    async def pause(self, task_id: str) -> None:
+        task = self._tasks.plan.task(task_id)
+        await self._tasks.amend(task, paused=True)
+        await self._crew.interrupt(task.agent_id)
+
+    async def unpause(self, task_id: str) -> None:
+        task = self._tasks.plan.task(task_id)
+        if not task.paused:
+            raise Refusal(f"Task {task_id} is {task.status}, and not paused.")
+        go_on = told(task.agent_id, prompt(__name__, "child_unpaused"))
+        await self._tasks.amend(
+            task, *([go_on] if duty(self._tasks.plan, task) else []), paused=False
+        )
+        self._crew.wake(task.agent_id)
+
+    def _require_attempts_left(self, task: Task, asker: Asker) -> None:
+        if asker != "user" and task.attempt >= self._settings.max_attempts:
+            raise Refusal(
+                f"Task {task.id} has had {task.attempt} attempts, which is the limit "
+                "(children.max_attempts). Dismiss it, or tell the user, who can send it back."
+            )
+
+    async def _baseline(self, tasks: Sequence[Task]) -> str:
+        fresh = sum(not task.base for task in tasks)
+        if not fresh:
+            return ""
+        await self._workspaces.require_room(min(fresh, self._settings.at_once))
+        return await self._workspaces.baseline()
 
 
-def _next_attempt(task: Task, baseline: str) -> Task:
-    return task.moved(
-        "dispatched",
-        attempt=task.attempt + 1,
-        run_id=new_id(),
-        agent_id=task.agent_id or f"{task.id}-{new_id(4)}",
-        base=task.base or baseline,
-        report=None,
-        earlier_reports=task.earlier_reports + ((task.report,) if task.report else ()),
-        approved_tree="",
-        conflicts=(),
-    )
-
-
-def _brief(plan: Plan, task: Task) -> str:
-    lines = [f"Your task ({task.id}): {task.title}", "", task.goal, ""]
-    lines.append(f"Done when: {task.done_criteria}")
-    if task.verify:
-        lines.append(f"When you report, the runtime runs: {task.verify}")
-    if task.paths:
-        lines.append(f"Change only: {', '.join(task.paths)}")
-    if siblings := [other for other in plan.step_of(task.id).tasks if other.id != task.id]:
-        lines += ["", "Others are working on:", *(f"- @{s.id}: {s.title}" for s in siblings)]
-    return "\n".join(lines)
+def _with_rivals(plan: Plan, names: Sequence[str]) -> list[Task]:
+    """Candidates start together, whether one of them is named or their contest."""
+    contests = {contest.id: contest.task_ids[0] for contest in plan.contests}
+    found: dict[str, Task] = {}
+    for task in (plan.task(contests.get(name, name)) for name in names):
+        rivals = plan.rivals(task) if plan.open_contest(task) else []
+        found |= {each.id: each for each in (task, *(r for r in rivals if r.status == "pending"))}
+    return list(found.values())

@@ -7,27 +7,52 @@ from tui_agent.domain.agents import ROOT
 from tui_agent.domain.events import Event
 from tui_agent.domain.events.session import InboxItemOpened
 from tui_agent.domain.inbox import Choice, InboxItem, ItemKind
-from tui_agent.domain.plan import Plan
-from tui_agent.domain.tasks import IN_REVIEW, WORKING, Report, Task
+from tui_agent.domain.plan import Plan, listed
+from tui_agent.domain.tasks import DROPPED, IN_REVIEW, WORKING, Report, Task
 from tui_agent.domain.text import clip, counted
 from tui_agent.orchestration.taskbook import TOPIC
 
 RETRY = Choice("retry", "try again", "r")
 DISMISS = Choice("dismiss", "dismiss the task", "x")
+REVIEW = Choice("review", "review its work as it stands", "v")
 _CHECK_OUTPUT = 2000
+
+
+def news_id(task: Task) -> str:
+    """Of the input that tells the root of this attempt's report."""
+    return f"report-{task.run_id}"
 
 
 def describe(report: Report) -> str:
     lines = [f"Status: {report.status}. {report.summary}", ""]
     lines += [f"- `{file.path}` +{file.added} −{file.removed}" for file in report.changes[:50]]
     lines += [] if report.changes else ["No file was changed."]
-    if check := report.check:
-        lines += [
-            "",
-            f"The runtime ran `{check.command}`: {'passed' if check.passed else 'FAILED'}.",
-        ]
-        lines += [] if check.passed else ["```", clip(check.output, _CHECK_OUTPUT), "```"]
+    lines += ["", f"Artifacts: {listed(report.artifacts)}"] if report.artifacts else []
+    return "\n".join([*lines, "", findings(report)]).strip()
+
+
+def findings(report: Report, output_limit: int | None = _CHECK_OUTPUT) -> str:
+    """What the runtime itself saw."""
+    lines = list(report.problems)
+    if (check := report.check) and not check.ran:
+        lines.append(f"The runtime could not run `{check.command}`. {check.output}")
+    elif check and check.passed:
+        lines.append(f"The runtime ran `{check.command}`: passed.")
+    elif check:
+        output = clip(check.output, output_limit) if output_limit else check.output
+        lines += [f"The runtime ran `{check.command}`: FAILED.", "```", output, "```"]
     return "\n".join(lines)
+
+
+def measured(report: Report) -> str:
+    check, files = report.check, report.changes
+    verdict = "no check" if check is None else "check passed" if check.passed else "check FAILED"
+    size = f"+{sum(file.added for file in files)} −{sum(file.removed for file in files)}"
+    return f"{report.status}, {verdict}, {counted(len(files), 'file')}, {size}"
+
+
+def failure(task: Task) -> str:
+    return f"{task.note}\n\n{describe(task.report)}" if task.report else task.note
 
 
 def for_the_user(task: Task) -> InboxItemOpened:
@@ -36,7 +61,8 @@ def for_the_user(task: Task) -> InboxItemOpened:
     title, detail = f"{task.id} {task.status}", describe(task.report) if task.report else ""
     choices: tuple[Choice, ...] = ()
     if task.status == "failed":
-        kind, detail, choices = "failure", task.note, (RETRY, DISMISS)
+        kind, detail = "failure", failure(task)
+        choices = (RETRY, REVIEW, DISMISS) if task.report else (RETRY, DISMISS)
     elif task.status == "conflict":
         kind, title = "conflict", f"{task.id} conflicts, {counted(len(task.conflicts), 'file')}"
         detail = "\n".join(f"- `{path}`" for path in task.conflicts)
@@ -55,10 +81,16 @@ def user_did(plan: Plan, text: str) -> Iterator[Event]:
 
 def outlook(plan: Plan) -> str:
     if ready := [task.id for task in plan.ready]:
-        return f"Ready to dispatch: {', '.join(ready)}."
+        return f"Ready to dispatch: {listed(ready)}."
     step = plan.active_step
     if step is None:
         return "Every task is closed. Check the result as a whole, then tell the user."
     if not step.tasks:
         return f"Next is step {step.id}, {step.title}: do it yourself, or add its tasks."
-    return "Still open: " + ", ".join(f"{t.id} ({t.status})" for t in step.open_tasks) + "."
+    return f"Still open: {listed([f'{t.id} ({_standing(plan, t)})' for t in step.open_tasks])}."
+
+
+def _standing(plan: Plan, task: Task) -> str:
+    lost = [name for name in plan.unmet(task) if plan.task(name).status in DROPPED]
+    stuck = task.status == "pending" and lost and not plan.task(lost[0]).contest
+    return f"needs {lost[0]}, which is {plan.task(lost[0]).status}" if stuck else task.status

@@ -3,18 +3,23 @@
 import json
 
 from tui_agent.domain.access import Consent
-from tui_agent.domain.base import Data
+from tui_agent.domain.base import Data, Json
 from tui_agent.domain.events.session import ModeChanged
-from tui_agent.domain.plan import Plan
-from tui_agent.domain.plan_edits import PlanEdit, StepDraft
+from tui_agent.domain.plan import Plan, listed
+from tui_agent.domain.plan_edits import ReopenTask, StepDraft
 from tui_agent.domain.text import counted
 from tui_agent.orchestration.dispatch import Dispatcher
 from tui_agent.orchestration.news import outlook
+from tui_agent.orchestration.plan_ops import Op, edits_of, flattened
 from tui_agent.orchestration.planning import Planner
+from tui_agent.orchestration.reviews import Reviews
 from tui_agent.orchestration.taskbook import TaskBook
 from tui_agent.store.journal import Journal
 from tui_agent.tools.arguments import NoArguments
 from tui_agent.tools.contract import ROOT_ONLY, Action, Context, Output, SessionTool, Tool
+
+_WHOLE_PLAN_LIMIT = 24_000
+_OUTLINE = ("id", "status", "depends_on")
 
 
 class CreateArguments(Data, frozen=True):
@@ -25,7 +30,7 @@ class CreateArguments(Data, frozen=True):
 
 class UpdateArguments(Data, frozen=True):
     revision: int
-    ops: tuple[PlanEdit, ...]
+    ops: tuple[Op, ...]
 
 
 class DispatchArguments(Data, frozen=True):
@@ -48,11 +53,20 @@ class PlanCreate(SessionTool[CreateArguments]):
 class PlanUpdate(SessionTool[UpdateArguments]):
     name, arguments, audience = "plan_update", UpdateArguments, ROOT_ONLY
 
-    def __init__(self, planner: Planner) -> None:
-        self._planner = planner
+    def __init__(self, planner: Planner, reviews: Reviews) -> None:
+        self._planner, self._reviews = planner, reviews
+
+    def parse(self, raw: Json) -> UpdateArguments:
+        ops = raw.get("ops")
+        flat = [each for op in ops for each in flattened(op)] if isinstance(ops, list) else ops
+        return super().parse(raw | {"ops": flat})
 
     async def run(self, arguments: UpdateArguments, context: Context) -> Output:
-        return _revised(await self._planner.update(arguments.revision, arguments.ops))
+        edits = edits_of(arguments.ops)
+        for edit in edits:
+            if isinstance(edit, ReopenTask):
+                self._reviews.require_not_held(edit.task_id)
+        return _revised(await self._planner.update(arguments.revision, edits, by_user=False))
 
 
 class PlanRead(SessionTool[NoArguments]):
@@ -63,7 +77,12 @@ class PlanRead(SessionTool[NoArguments]):
 
     async def run(self, arguments: NoArguments, context: Context) -> Output:
         plan = self._tasks.plan
-        return Output(json.dumps(plan.as_json(), ensure_ascii=False), f"revision {plan.revision}")
+        text = json.dumps(shown := plan.as_json(), ensure_ascii=False)
+        if len(text) > _WHOLE_PLAN_LIMIT:
+            for step in shown["steps"]:
+                step["tasks"] = [{k: t[k] for k in _OUTLINE if t[k]} for t in step["tasks"]]
+            text = json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
+        return Output(text, f"revision {plan.revision}")
 
 
 class Dispatch(Tool[DispatchArguments]):
@@ -75,12 +94,14 @@ class Dispatch(Tool[DispatchArguments]):
 
     async def prepare(self, arguments: DispatchArguments, context: Context) -> Action:
         state = self._journal.state
-        children = counted(len(self._dispatcher.check(arguments.task_ids)), "child", "children")
+        starting = self._dispatcher.check(arguments.task_ids, "root")
+        children = counted(len(starting), "child", "children")
         plan = state.require_plan()
 
         async def run() -> Output:
-            await self._dispatcher.dispatch(arguments.task_ids)
-            return Output(f"Started {children}. End your turn now; news will wake you.", children)
+            await self._dispatcher.dispatch(arguments.task_ids, "root")
+            news = f"Started {children}." if starting else "They are under way already."
+            return Output(f"{news} End your turn now; news will wake you.", children)
 
         async def leave_plan_mode() -> None:
             if state.mode == "plan":
@@ -100,8 +121,6 @@ class Dispatch(Tool[DispatchArguments]):
 
 
 def _revised(plan: Plan, advice: str = "") -> Output:
-    steps = "; ".join(
-        f"{s.id}: {', '.join(t.id for t in s.tasks) or 'no tasks'}" for s in plan.steps
-    )
+    steps = "; ".join(f"{s.id}: {listed([t.id for t in s.tasks])}" for s in plan.steps)
     text = f"The plan is at revision {plan.revision} ({steps}). {outlook(plan)}{advice}"
     return Output(text, counted(len(plan.tasks), "task"))

@@ -1,28 +1,28 @@
 """Deciding on a report: by the root, or by the user, whose open report the root must leave."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
 
 from tui_agent.agent.crew import told
 from tui_agent.domain.agents import ROOT
+from tui_agent.domain.board import USER
 from tui_agent.domain.commands.landing import ReviewTask
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Event
 from tui_agent.domain.plan import Plan
-from tui_agent.domain.tasks import Task
-from tui_agent.inbox.inbox import Inbox
+from tui_agent.domain.tasks import WORKING, Task
+from tui_agent.orchestration.candidates import deciding
 from tui_agent.orchestration.dispatch import Dispatcher
-from tui_agent.orchestration.news import for_the_user, user_did
+from tui_agent.orchestration.news import for_the_user, news_id, user_did
 from tui_agent.orchestration.taskbook import TaskBook
 from tui_agent.orchestration.workspaces import Workspaces
 
 
 class Reviews:
-    def __init__(
-        self, tasks: TaskBook, inbox: Inbox, dispatcher: Dispatcher, workspaces: Workspaces
-    ) -> None:
+    def __init__(self, tasks: TaskBook, dispatcher: Dispatcher, workspaces: Workspaces) -> None:
         self.held: str | None = None
         self._tasks = tasks
-        self._inbox = inbox
         self._dispatcher = dispatcher
         self._workspaces = workspaces
 
@@ -34,18 +34,47 @@ class Reviews:
             )
 
     async def decide(self, review: ReviewTask, *, by_user: bool) -> Task:
+        task, feedback = self._tasks.plan.task(review.task_id), review.feedback.strip()
         if not by_user:
-            self.require_not_held(review.task_id)
-        task = self._tasks.plan.task(review.task_id)
-        if review.decision == "approve":
-            return await self._approve(task, review, by_user)
-        task = await (self._reject if review.decision == "reject" else self._dismiss)(
-            task, review.feedback.strip(), by_user
-        )
-        await self._inbox.close(lambda item: item.topic == "task_merge" and item.task_id == task.id)
-        return task
+            self._require_open_to_root(task)
+        if review.decision == "dismiss":
+            return await self._dismiss(task, feedback, by_user)
+        if review.decision == "reject":
+            if not feedback:
+                raise Refusal("A rejection needs feedback that tells the child what to change.")
+            return await self._dispatcher.send_back(task, feedback, "user" if by_user else "root")
+        if not by_user and self._tasks.plan.open_contest(task):
+            raise Refusal(f"Task {task.id} is a candidate. Choose with the candidate tool.")
+        return await self._approve(task, review, by_user, {})
 
-    async def _approve(self, task: Task, review: ReviewTask, by_user: bool) -> Task:
+    async def select(self, task_id: str, rationale: str, contributions: Mapping[str, str]) -> Task:
+        """The root's choice among candidates."""
+        task = self._tasks.plan.task(task_id)
+        for each in (task, *self._tasks.plan.rivals(task)):
+            self._require_open_to_root(each)
+        review = ReviewTask(task_id, "approve", rationale)
+        return await self._approve(task, review, False, contributions)
+
+    async def review_as_it_stands(self, task_id: str) -> None:
+        """Put a failed task's work before the user, with what the runtime found."""
+        task = self._tasks.plan.task(task_id)
+        if task.report is None:
+            raise Refusal(f"Task {task_id} changed nothing, so there is nothing to review.")
+        report = replace(task.report, problems=(task.note, *task.report.problems))
+        note = told(ROOT, f"The user is reviewing the failed task {task_id} as it stands.", "note")
+        await self._tasks.move(
+            task, "reported", lambda _, moved: [for_the_user(moved), note], report=report, note=""
+        )
+
+    def _require_open_to_root(self, task: Task) -> None:
+        self.require_not_held(task.id)
+        # Else a verdict on the last attempt would fall on a tree that the root has not seen.
+        if task.earlier_reports and news_id(task) in self._tasks.state.root.queue:
+            raise Refusal(f"Task {task.id} has just sent a new report, which follows. Read it.")
+
+    async def _approve(
+        self, task: Task, review: ReviewTask, by_user: bool, contributions: Mapping[str, str]
+    ) -> Task:
         if task.status == "merged" or task.report is None:
             raise Refusal(f"Task {task.id} is {task.status}: it has no report to approve.")
         # The root's approval never widens a selection that the user has made.
@@ -53,7 +82,11 @@ class Reviews:
         if review.tree:
             await self._workspaces.keep(task, tree)
 
-        def announce(_: Plan, approved: Task) -> Iterator[Event]:
+        def announce(plan: Plan, approved: Task) -> Iterator[Event]:
+            if plan.open_contest(approved):
+                judge, state = USER if by_user else ROOT, self._tasks.state
+                yield from deciding(state, plan, approved, judge, review.feedback, contributions)
+                return
             yield for_the_user(approved)
             if by_user:
                 news = f"The user approved task {task.id}. {review.feedback}".strip()
@@ -62,24 +95,11 @@ class Reviews:
 
         return await self._tasks.move(task, "approved", announce, approved_tree=tree, conflicts=())
 
-    async def _reject(self, task: Task, feedback: str, by_user: bool) -> Task:
-        if not feedback:
-            raise Refusal("A rejection needs feedback that tells the child what to change.")
-        news = f"The user sent task {task.id} back to its child: {feedback}"
-        await self._tasks.move(
-            task,
-            "rejected",
-            lambda *_: [told(ROOT, news, "note")] if by_user else [],
-            feedback=(*task.feedback, feedback),
-            note=f"The report was rejected with this feedback:\n{feedback}",
-        )
-        await self._dispatcher.dispatch([task.id])
-        return self._tasks.plan.task(task.id)
-
     async def _dismiss(self, task: Task, reason: str, by_user: bool) -> Task:
+        if task.status in WORKING:
+            await self._dispatcher.cancel(task.id, "user" if by_user else "root")
+            return self._tasks.plan.task(task.id)
         news = f"The user dismissed task {task.id}. {reason}".strip()
-        dismissed = await self._tasks.move(
+        return await self._tasks.move(
             task, "dismissed", lambda plan, _: user_did(plan, news) if by_user else (), note=reason
         )
-        await self._workspaces.release(task)
-        return dismissed

@@ -1,37 +1,59 @@
-"""Making sure that a child which stops without a report leaves nobody waiting."""
+"""Watching a child's turns, so that one which stops without a report leaves nobody waiting."""
+
+from contextlib import suppress
 
 from tui_agent.agent.crew import Crew
-from tui_agent.agent.hooks import TurnHooks
-from tui_agent.config.resources import prompt
+from tui_agent.agent.hooks import TurnHooks, TurnStopped
 from tui_agent.domain.agent_state import AgentState
-from tui_agent.domain.state import SessionState
+from tui_agent.domain.errors import Refusal
 from tui_agent.domain.tasks import Task
 from tui_agent.domain.text import one_line
-from tui_agent.orchestration.dispatch import Dispatcher
+from tui_agent.orchestration.briefs import duty
+from tui_agent.orchestration.failures import Failures
+from tui_agent.orchestration.taskbook import TaskBook
 
 
 class Supervision(TurnHooks):
-    def __init__(self, state: SessionState, crew: Crew, dispatcher: Dispatcher) -> None:
-        self._state = state
-        self._crew = crew
-        self._dispatcher = dispatcher
-        self._reminded: set[str] = set()
+    def __init__(self, tasks: TaskBook, crew: Crew, failures: Failures) -> None:
+        self._tasks, self._crew, self._failures = tasks, crew, failures
+        self._reminded: dict[str, str] = {}  # Of what, by run id.
+
+    async def before_turn(self, agent: AgentState) -> None:
+        task = self._running_task(agent)
+        if task and task.paused:
+            if not _user_has_spoken(agent):
+                raise TurnStopped("interrupted", "It is paused.")
+            await self._tasks.amend(task, paused=False)
+
+    async def before_request(self, agent: AgentState) -> None:
+        # Answering the user in words is not giving up.
+        if (task := self._running_task(agent)) and _user_has_spoken(agent):
+            self._reminded.pop(task.run_id, None)
 
     async def before_stop(self, agent: AgentState) -> None:
         task = self._running_task(agent)
-        if task and task.run_id not in self._reminded:
-            self._reminded.add(task.run_id)
-            await self._crew.tell(agent.spec.id, prompt(__name__, "child_must_report"))
+        owed = duty(self._tasks.plan, task) if task else ""
+        if task and owed and self._reminded.get(task.run_id) != owed:
+            self._reminded[task.run_id] = owed
+            await self._crew.tell(agent.spec.id, owed)
 
     async def after_turn(self, agent: AgentState) -> None:
         task = self._running_task(agent)
-        paused = agent.outcome in ("interrupted", "suspended")
-        if task and not paused and not (agent.outcome == "done" and agent.wants_turn):
+        if task is None or task.paused or agent.outcome == "suspended":
+            return
+        if agent.outcome == "interrupted":
+            with suppress(Refusal):  # It was cancelled in the same moment.
+                await self._tasks.amend(task, paused=True)
+        elif agent.outcome != "done":
+            await self._failures.fail(task, agent.outcome_detail)
+        elif not agent.wants_turn and duty(self._tasks.plan, task):
             silent = f"The child ended without a report. {one_line(agent.last_text, 500)}"
-            await self._dispatcher.fail(task, agent.outcome_detail or silent.strip())
+            await self._failures.fail(task, silent.strip())
 
     def _running_task(self, agent: AgentState) -> Task | None:
-        tasks = self._state.plan.tasks if self._state.plan else ()
-        return next(
-            (t for t in tasks if t.agent_id == agent.spec.id and t.status == "running"), None
-        )
+        task = self._tasks.state.task_of(agent.spec.id)
+        return task if task and task.status == "running" else None
+
+
+def _user_has_spoken(agent: AgentState) -> bool:
+    return any(queued.message.source == "user" for queued in agent.queue.values())

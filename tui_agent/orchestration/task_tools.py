@@ -54,7 +54,10 @@ class ReportTool(SessionTool[ReportArguments]):
 
     async def run(self, arguments: ReportArguments, context: Context) -> Output:
         status = arguments.status
-        await self._reports.submit(context.agent, status, arguments.summary, arguments.artifacts)
+        summary, artifacts = arguments.summary, arguments.artifacts
+        if not await self._reports.submit(context.agent, status, summary, artifacts):
+            text = "The checks failed again, so the task has gone to the inbox."
+            return Output(text, "checks failed", failed=True, ends_turn=True)
         return Output("The report is in. You will hear if more is needed.", status, ends_turn=True)
 
 
@@ -70,7 +73,7 @@ class TaskReview(SessionTool[ReviewArguments]):
         summary, advice = {
             "approve": ("approved", "Merge it with task_merge."),
             "reject": ("rejected", "Its child is working on your feedback."),
-            "dismiss": ("dismissed", "Its work is kept under refs/tui-agent/."),
+            "dismiss": (task.status, "Its work is kept under refs/tui-agent/."),
         }[review.decision]
         return Output(f"Task {task.id} is {summary}. {advice}", summary)
 

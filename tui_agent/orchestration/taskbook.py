@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Event
 from tui_agent.domain.events.plan import TaskChanged
@@ -13,24 +15,52 @@ from tui_agent.domain.tasks import Task, TaskStatus
 from tui_agent.inbox.inbox import closing
 from tui_agent.store.journal import Journal
 
-TOPIC = "task"  # Of the inbox items that stand only until their task moves on.
+# Of the inbox items that stand only until their task moves on.
+TOPIC = "task"
+APPROVAL_TOPIC = "teammate_plan"
+_PASSING_TOPICS = (TOPIC, APPROVAL_TOPIC, "landing")
 
 Consequences = Callable[[Plan, Task], Iterable[Event]]
 
 
 def moving(state: SessionState, task: Task) -> Iterator[Event]:
     """The events that store a task's new state and withdraw what the old one put in the inbox."""
+    yield TaskChanged(task)
+    yield from withdrawals(state, task)
+
+
+def withdrawals(state: SessionState, task: Task) -> Iterator[Event]:
+    mergeable = task.status in ("approved", "conflict", "merged")
 
     def obsolete(item: InboxItem) -> bool:
-        return item.topic == TOPIC and item.task_id == task.id
+        passing = item.topic in _PASSING_TOPICS or (item.topic == "task_merge" and not mergeable)
+        return passing and item.task_id == task.id
 
-    yield TaskChanged(task)
-    yield from closing(state, obsolete)
+    return closing(state, obsolete)
+
+
+def current(plan: Plan, seen: Task) -> Task:
+    """Refused if the task has begun another attempt since the caller looked at it."""
+    task = plan.task(seen.id)
+    if task.run_id != seen.run_id:
+        raise Refusal(f"Task {seen.id} has moved on to another attempt. Read the plan.")
+    return task
+
+
+def still_running(plan: Plan, seen: Task) -> Task:
+    task = current(plan, seen)
+    if task.status != "running":
+        raise Refusal(f"Task {task.id} is {task.status}, not running.")
+    return task
 
 
 class TaskBook:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
+
+    @property
+    def state(self) -> SessionState:
+        return self._journal.state
 
     @property
     def plan(self) -> Plan:
@@ -39,15 +69,16 @@ class TaskBook:
     async def move(
         self, seen: Task, status: TaskStatus, then: Consequences | None = None, **changes: Any
     ) -> Task:
-        """Refused if the task has begun another attempt since the caller looked at it."""
-
         def decision(state: SessionState) -> Iterator[Event]:
-            current = self.plan.task(seen.id)
-            if current.run_id != seen.run_id:
-                raise Refusal(f"Task {seen.id} has moved on to another attempt. Read the plan.")
-            task = current.moved(status, **changes)
+            task = current(self.plan, seen).moved(status, **changes)
             yield from moving(state, task)
             yield from then(self.plan.with_task(task), task) if then else ()
 
         await self._journal.decide(decision)
         return self.plan.task(seen.id)
+
+    async def amend(self, seen: Task, *also: Event, **changes: Any) -> None:
+        """Change a task that goes on running."""
+        await self._journal.decide(
+            lambda _: [TaskChanged(replace(still_running(self.plan, seen), **changes)), *also]
+        )

@@ -24,13 +24,6 @@ class TeammateChanged(Event, frozen=True):
     teammate: Teammate
 
 
-class ConversationCarried(Event, frozen=True):
-    """The agent `target` goes on from the history that `source` has at this moment."""
-
-    source: str
-    target: str
-
-
 class PostAdded(Event, frozen=True):
     post: Post
 

@@ -1,103 +1,176 @@
 """The plan, its children, their reports and the blackboard."""
 
-from tui_agent.domain.agents import ROOT, Role
+from functools import partial
+
+from msgspec.structs import replace
+
+from tui_agent.config.sections.orchestration import ChildSettings, RoleSettings
+from tui_agent.domain.access import Consent
 from tui_agent.domain.board import USER
+from tui_agent.domain.commands import plan as commands
 from tui_agent.domain.commands.landing import HoldReport, ReviewTask
-from tui_agent.domain.commands.plan import (
-    CancelTask,
-    DispatchTasks,
-    MarkBoardRead,
-    PostToBoard,
-    UpdatePlan,
-)
+from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.inbox import Answer, InboxItem
-from tui_agent.orchestration.blackboard import Blackboard
+from tui_agent.orchestration.blackboard import Blackboard, Draft
 from tui_agent.orchestration.board_tools import BoardPost, BoardRead
 from tui_agent.orchestration.dispatch import Dispatcher
+from tui_agent.orchestration.failures import Failures
+from tui_agent.orchestration.follow_through import FollowThrough
 from tui_agent.orchestration.guidance import guidance
-from tui_agent.orchestration.news import RETRY
+from tui_agent.orchestration.launcher import Launcher
+from tui_agent.orchestration.news import DISMISS, RETRY
 from tui_agent.orchestration.plan_tools import Dispatch, PlanCreate, PlanRead, PlanUpdate
 from tui_agent.orchestration.planning import Planner
 from tui_agent.orchestration.reports import Reports
+from tui_agent.orchestration.restraints import Restraints
 from tui_agent.orchestration.reviews import Reviews
+from tui_agent.orchestration.roles import configured_roles
+from tui_agent.orchestration.stalls import Stalls
 from tui_agent.orchestration.supervision import Supervision
 from tui_agent.orchestration.task_tools import InboxTool, ReportTool, TaskMerge, TaskReview
 from tui_agent.orchestration.taskbook import TOPIC, TaskBook
 from tui_agent.runtime.features.landing import merges, verifier, workspaces
 from tui_agent.runtime.wiring import Wiring
+from tui_agent.tools.gate import scope_of
 
 
 def install(wiring: Wiring) -> None:
-    wiring.roles.setdefault("general", Role())
-    wiring.crew.system_prompt.add(guidance, rank=10)
+    for name, role in configured_roles(wiring.host.settings[RoleSettings].roles).items():
+        wiring.roles.setdefault(name, role)
+    wiring.crew.system_prompt.add(partial(guidance, wiring.roles), rank=10)
     _install_plan(wiring)
+    _install_children(wiring)
+    _install_supervision(wiring)
     _install_reviews(wiring)
     _install_board(wiring)
 
 
 def dispatcher(wiring: Wiring) -> Dispatcher:
+    settings = wiring.host.settings[ChildSettings]
     return Dispatcher(
-        wiring.journal, wiring.crew, wiring.work, wiring.service(workspaces), wiring.roles
+        wiring.journal, wiring.crew, wiring.service(workspaces), wiring.roles, settings
     )
+
+
+def failures(wiring: Wiring) -> Failures:
+    return Failures(TaskBook(wiring.journal), wiring.host.repository, wiring.service(workspaces))
+
+
+def reviews(wiring: Wiring) -> Reviews:
+    return Reviews(TaskBook(wiring.journal), wiring.service(dispatcher), wiring.service(workspaces))
+
+
+def blackboard(wiring: Wiring) -> Blackboard:
+    return Blackboard(wiring.journal)
 
 
 def _install_plan(wiring: Wiring) -> None:
-    planner, children = Planner(wiring.journal, wiring.roles), wiring.service(dispatcher)
+    planner = Planner(wiring.journal, wiring.roles)
 
-    async def update(command: UpdatePlan) -> None:
-        plan = await planner.update(command.revision, command.edits)
-        news = f"The user edited the plan, which is now at revision {plan.revision}."
-        await wiring.crew.tell(ROOT, news, "note")
-
-    async def dispatch(command: DispatchTasks) -> None:
-        await children.dispatch(command.task_ids)
-        await wiring.crew.tell(ROOT, f"The user dispatched {', '.join(command.task_ids)}.", "note")
+    async def update(command: commands.UpdatePlan) -> None:
+        await planner.update(command.revision, command.edits, by_user=True)
 
     wiring.gate.toolbox.add(
         PlanCreate(planner),
-        PlanUpdate(planner),
+        PlanUpdate(planner, wiring.service(reviews)),
         PlanRead(TaskBook(wiring.journal)),
-        Dispatch(wiring.journal, children),
     )
-    wiring.router.on(UpdatePlan, update)
-    wiring.router.on(DispatchTasks, dispatch)
-    wiring.router.on(CancelTask, lambda command: children.cancel(command.task_id))
-    wiring.crew.hooks.append(Supervision(wiring.state, wiring.crew, children))
-    wiring.on_open.append(children.resume)
+    wiring.router.on(commands.UpdatePlan, update)
+
+
+def _install_children(wiring: Wiring) -> None:
+    children, router = wiring.service(dispatcher), wiring.router
+    launcher = Launcher(
+        wiring.journal,
+        wiring.crew,
+        wiring.work,
+        wiring.service(workspaces),
+        wiring.service(failures),
+        wiring.roles,
+        wiring.host.settings[ChildSettings].at_once,
+    )
+
+    async def restart_for(prompt: Prompt) -> Prompt:
+        """A prompt starts a stopped child again, and is kept until its workspace is ready."""
+        task = wiring.state.task_of(prompt.agent_id)
+        if task is None or task.status not in ("failed", "cancelled", "pending", "dispatched"):
+            return prompt
+        await children.dispatch([task.id], "user")
+        return replace(prompt, delivery="note")
+
+    wiring.gate.toolbox.add(Dispatch(wiring.journal, children))
+    router.on(commands.DispatchTasks, lambda command: children.dispatch(command.task_ids, "user"))
+    router.on(commands.CancelTask, lambda command: children.cancel(command.task_id, "user"))
+    router.on(commands.PauseTask, lambda command: children.pause(command.task_id))
+    router.on(commands.ResumeTask, lambda command: children.unpause(command.task_id))
+    wiring.prompt_filters.append(restart_for)
+    wiring.on_open.append(launcher.resume)
+
+
+def _install_supervision(wiring: Wiring) -> None:
+    state, crew, settle = wiring.state, wiring.crew, wiring.service(failures)
+    roles = wiring.host.settings[RoleSettings].roles
+    usual = wiring.host.settings[ChildSettings].stall_seconds
+
+    def patience(role: str) -> float:
+        return (roles[role].stall_seconds if role in roles else None) or usual
+
+    def allowed(tool: str) -> bool:
+        scope = scope_of(state.root.spec)
+        return wiring.policy.judge(tool, [Consent("")], scope, state.mode).verdict == "allow"
+
+    wiring.gate.hooks.append(Restraints(state))
+    crew.hooks.append(Stalls(wiring.journal, crew, wiring.work, settle, patience))
+    crew.hooks.append(Supervision(TaskBook(wiring.journal), crew, settle))
+    if not wiring.host.options.attended:
+        crew.hooks.append(FollowThrough(state, crew, allowed))
 
 
 def _install_reviews(wiring: Wiring) -> None:
-    tasks, repository = TaskBook(wiring.journal), wiring.host.repository
-    reviews = Reviews(tasks, wiring.inbox, wiring.service(dispatcher), wiring.service(workspaces))
+    tasks, repository, desk = (
+        TaskBook(wiring.journal),
+        wiring.host.repository,
+        wiring.service(reviews),
+    )
+    reports = Reports(
+        tasks,
+        repository,
+        wiring.service(workspaces),
+        wiring.service(verifier),
+        wiring.service(failures),
+        wiring.host.settings[ChildSettings].report_retries,
+    )
 
     async def hold(command: HoldReport) -> None:
-        reviews.held = command.task_id
+        desk.held = command.task_id
 
     async def answer_failure(item: InboxItem, answer: Answer) -> None:
         if answer.choice == RETRY.id:
-            await wiring.router.send(DispatchTasks((item.task_id,)))
-        else:
+            await wiring.router.send(commands.DispatchTasks((item.task_id,)))
+        elif answer.choice == DISMISS.id:
             await wiring.router.send(ReviewTask(item.task_id, "dismiss"))
+        else:
+            await desk.review_as_it_stands(item.task_id)
 
     wiring.gate.toolbox.add(
-        ReportTool(
-            Reports(tasks, repository, wiring.service(workspaces), wiring.service(verifier))
-        ),
-        TaskReview(reviews),
-        TaskMerge(tasks, repository, reviews, wiring.service(merges)),
+        ReportTool(reports),
+        TaskReview(desk),
+        TaskMerge(tasks, repository, desk, wiring.service(merges)),
         InboxTool(wiring.state, repository),
     )
-    wiring.router.on(ReviewTask, lambda command: reviews.decide(command, by_user=True))
+    wiring.router.on(ReviewTask, lambda command: desk.decide(command, by_user=True))
     wiring.router.on(HoldReport, hold)
     wiring.inbox.on_answer(TOPIC, answer_failure)
 
 
 def _install_board(wiring: Wiring) -> None:
-    board = Blackboard(wiring.journal)
+    board = wiring.service(blackboard)
 
-    async def mark_read(_: MarkBoardRead) -> None:
+    async def mark_read(_: commands.MarkBoardRead) -> None:
         await board.read(USER)
 
     wiring.gate.toolbox.add(BoardPost(board), BoardRead(board))
-    wiring.router.on(PostToBoard, lambda c: board.post(USER, c.kind, c.message, c.reply_to))
-    wiring.router.on(MarkBoardRead, mark_read)
+    wiring.router.on(
+        commands.PostToBoard, lambda c: board.post(USER, Draft(c.message, c.kind, c.reply_to))
+    )
+    wiring.router.on(commands.MarkBoardRead, mark_read)

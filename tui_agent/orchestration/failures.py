@@ -1,0 +1,44 @@
+"""Settling an attempt that brought no acceptable report, so that nobody waits for it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from tui_agent.agent.crew import told
+from tui_agent.config.resources import prompt
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import Event
+from tui_agent.domain.plan import Plan
+from tui_agent.domain.tasks import WORKING, Report, Task
+from tui_agent.orchestration.news import failure, for_the_user
+from tui_agent.orchestration.taskbook import TaskBook
+from tui_agent.orchestration.workspaces import Workspaces
+from tui_agent.workspace.repository import Repository
+
+
+class Failures:
+    def __init__(self, tasks: TaskBook, repository: Repository, workspaces: Workspaces) -> None:
+        self._tasks, self._repository, self._workspaces = tasks, repository, workspaces
+
+    async def fail(self, task: Task, reason: str, report: Report | None = None) -> None:
+        """Does nothing if the attempt has been settled some other way meanwhile."""
+
+        def announce(_: Plan, failed: Task) -> Iterator[Event]:
+            yield for_the_user(failed)
+            yield told(ROOT, prompt(__name__, "task_failed", id=task.id, reason=failure(failed)))
+
+        report = report or await self._work_so_far(task)
+        try:
+            await self._tasks.move(task, "failed", announce, note=reason, report=report)
+        except Refusal:
+            now = self._tasks.state.require_plan().find(task.id)
+            if now and now.run_id == task.run_id and now.status in WORKING:
+                raise
+
+    async def _work_so_far(self, task: Task) -> Report | None:
+        with suppress(Refusal, OSError):  # The workspace may be the very thing that failed.
+            if task.status == "running":
+                tree = await self._workspaces.save(task)
+                if changes := await self._repository.changes(task.base, tree):
+                    return Report("partial", "The child did not report.", tree, changes=changes)
+        return None

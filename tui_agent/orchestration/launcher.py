@@ -1,0 +1,148 @@
+"""Making the children match the plan: starting the dispatched, putting away the dropped.
+
+It acts on what is stored and nothing else, so a restart takes up whatever a crash cut short.
+"""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+
+from tui_agent.agent.crew import Crew, told
+from tui_agent.agent.work import Work
+from tui_agent.config.resources import prompt
+from tui_agent.domain.agents import ROOT, AgentSpec, Role
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import Event, Record
+from tui_agent.domain.events.context import HistoryRestored
+from tui_agent.domain.events.plan import TaskChanged
+from tui_agent.domain.signals import Signal
+from tui_agent.domain.tasks import Task
+from tui_agent.orchestration.briefs import duty, first_brief, introduction, later_brief, relocated
+from tui_agent.orchestration.failures import Failures
+from tui_agent.orchestration.roles import equipped, role_named
+from tui_agent.orchestration.taskbook import TaskBook
+from tui_agent.orchestration.workspaces import Workspaces
+from tui_agent.store.journal import Journal
+
+_logger = logging.getLogger(__name__)
+_PUT_AWAY = ("cancelled", "dismissed")
+
+
+class Launcher:
+    def __init__(
+        self,
+        journal: Journal,
+        crew: Crew,
+        work: Work,
+        workspaces: Workspaces,
+        failures: Failures,
+        roles: Mapping[str, Role],
+        at_once: int,
+    ) -> None:
+        self._journal, self._state, self._tasks = journal, journal.state, TaskBook(journal)
+        self._crew, self._work = crew, work
+        self._workspaces, self._failures = workspaces, failures
+        self._roles, self._at_once = roles, at_once
+        self._begun: set[str] = set()  # Run ids.
+        # A worktree that is half made must not be saved, nor one being removed be used.
+        self._worktree_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def resume(self) -> None:
+        """Take up what the last process left, and from then on follow the plan."""
+        for task in self._state.tasks:
+            if task.status == "running":
+                self._work.spawn(self._start(task))
+            elif task.status in _PUT_AWAY and task.agent_id:
+                self._work.spawn(self._put_away(task))
+        self._journal.subscribe(self._follow)
+        self._start_queued()
+
+    def _follow(self, update: Record | Signal) -> None:
+        if isinstance(update, Record) and isinstance(update.event, TaskChanged):
+            if (task := update.event.task).status in _PUT_AWAY and task.agent_id:
+                self._work.spawn(self._put_away(task))
+            self._start_queued()
+
+    def _start_queued(self) -> None:
+        dispatched = [task for task in self._state.tasks if task.status == "dispatched"]
+        queued = [task for task in dispatched if task.run_id not in self._begun]
+        active = [task for task in dispatched if task.run_id in self._begun]
+        active += [task for task in self._state.tasks if task.status == "running"]
+        room, contests = self._at_once - len(active), {task.contest for task in active}
+        # Later attempts go first, since someone is waiting to review them.
+        for task in sorted(queued, key=lambda each: each.attempt == 1):
+            # Candidates wait for each other, so leaving one in the queue would stop them all.
+            if room > 0 or (task.contest and task.contest in contests):
+                room -= 1
+                contests.add(task.contest)
+                self._begun.add(task.run_id)
+                self._work.spawn(self._start(task))
+
+    async def _start(self, task: Task) -> None:
+        try:
+            # The turn in which it reported may still be ending, and belongs to the last attempt.
+            await self._crew.finished(task.agent_id)
+            async with self._worktree_turns[task.agent_id]:
+                if self._unchanged(task):
+                    await self._workspaces.prepare(task)
+            if self._unchanged(task):
+                await (self._carry_on if task.status == "running" else self._open)(task)
+        except Exception as error:
+            if not isinstance(error, Refusal | OSError):
+                _logger.exception("Task %s could not start", task.id)
+            await self._failures.fail(task, f"It could not start. {error}")
+
+    def _unchanged(self, task: Task) -> bool:
+        now = self._tasks.plan.find(task.id)
+        return now is not None and (now.run_id, now.status) == (task.run_id, task.status)
+
+    async def _carry_on(self, task: Task) -> None:
+        if not task.paused:
+            if duty(self._tasks.plan, task):
+                await self._crew.tell(task.agent_id, prompt(__name__, "child_resumed"))
+            self._crew.wake(task.agent_id)
+
+    async def _open(self, task: Task) -> None:
+        known = task.agent_id in self._state.agents
+        creation = [] if known else await self._creation(task)
+        checkout, workspace = self._state.root.spec.workspace, self._workspaces.path(task.agent_id)
+
+        def opening() -> Event:
+            brief = (later_brief if known else first_brief)(self._tasks.plan, task)
+            if self._state.board.unread(task.id, self._tasks.plan.step_of(task.id).id):
+                brief += "\n\nThe blackboard has posts that you have not read."
+            return told(task.agent_id, relocated(brief, checkout, str(workspace)))
+
+        await self._tasks.move(task, "running", lambda *_: [*creation, opening()])
+
+    async def _creation(self, task: Task) -> list[Event]:
+        contest, mate = (
+            self._tasks.plan.open_contest(task),
+            self._state.teammates.get(task.teammate),
+        )
+        role = equipped(
+            role_named(self._roles, task.role),
+            "report",
+            *(["candidate"] if contest else ["teammate"] if task.approval else []),
+            read_only=contest is not None and contest.deliver == "proposal",
+            words=introduction(mate) if mate else "",
+        )
+        name = f"{mate.name} on {task.id}" if mate else task.id
+        workspace, cwd = self._workspaces.path(task.agent_id), self._workspaces.cwd(task.agent_id)
+        spec = AgentSpec(
+            task.agent_id, name, "task", str(workspace), str(cwd), role, ROOT, task_id=task.id
+        )
+        events: list[Event] = [await self._crew.creation(spec)]
+        if mate:
+            await self._crew.finished(mate.name)
+            if history := self._state.agents[mate.name].history:
+                events.append(HistoryRestored(spec.id, tuple(history)))
+        return events
+
+    async def _put_away(self, task: Task) -> None:
+        async with self._worktree_turns[task.agent_id]:
+            now = self._state.task_of(task.agent_id) or self._tasks.plan.find(task.id)
+            if now is None or now.agent_id != task.agent_id or now.status in _PUT_AWAY:
+                await self._crew.interrupt(task.agent_id)
+                await self._workspaces.release(task)

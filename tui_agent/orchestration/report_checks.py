@@ -1,0 +1,52 @@
+"""What the runtime can find wrong with a report without running anything."""
+
+import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tui_agent.domain.agents import AgentSpec
+from tui_agent.domain.plan import listed
+from tui_agent.domain.tasks import FileChange, Task
+from tui_agent.workspace.repository import Repository
+
+
+async def artifact_problems(
+    repository: Repository, child: AgentSpec, tree: str, artifacts: Sequence[str]
+) -> list[str]:
+    problems, workspace = [], Path(child.workspace).resolve()
+    for name in artifacts:
+        if name.startswith(("http://", "https://")):
+            continue
+        path = Path(os.path.realpath(Path(child.cwd, name.replace("\0", ""))))
+        if not path.is_relative_to(workspace):
+            problems.append(f"The artifact {name} lies outside the workspace.")
+        elif not path.exists():
+            problems.append(f"The artifact {name} does not exist.")
+        elif path != workspace and not await _holds(repository, tree, path.relative_to(workspace)):
+            problems.append(f"The artifact {name} is ignored by git, so it would be lost.")
+    return problems
+
+
+def path_problems(task: Task, root: AgentSpec, changes: Sequence[FileChange]) -> list[str]:
+    """A pattern may be a file, a folder or a glob, from the root or from where the user started."""
+    patterns = {
+        os.path.relpath(Path(start, pattern), root.workspace)
+        for pattern in task.paths
+        for start in (root.workspace, root.cwd)
+    }
+    patterns |= {pattern.replace("**/", "") for pattern in patterns}
+    outside = [c.path for c in changes if not any(_covers(each, c.path) for each in patterns)]
+    if not (task.paths and outside):
+        return []
+    return [f"Changed outside the task's paths ({', '.join(task.paths)}): {listed(outside)}."]
+
+
+def _covers(pattern: str, path: str) -> bool:
+    literally = pattern == "." or f"{path}/".startswith(f"{pattern}/")
+    return literally or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
+
+
+async def _holds(repository: Repository, tree: str, path: Path) -> bool:
+    found = await repository.git("rev-parse", "-q", "--verify", f"{tree}:{path}", accept=(0, 1))
+    return bool(found.text)

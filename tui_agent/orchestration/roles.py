@@ -1,0 +1,52 @@
+"""The roles that children work in. The runtime owns their model, tools and budget."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import asdict, replace
+
+from tui_agent.config.resources import prompt
+from tui_agent.config.sections.orchestration import RoleChanges
+from tui_agent.domain.agents import Role
+from tui_agent.domain.errors import Refusal
+
+MAX_REQUESTS = 200
+_WRITERS = ("write_file", "edit_file", "delete_file")
+
+
+def configured_roles(changes: Mapping[str, RoleChanges]) -> dict[str, Role]:
+    roles = {
+        "general": Role(description="any work", max_requests=MAX_REQUESTS),
+        "implementer": _role("implementer", "writes and tests code"),
+        "researcher": _role("researcher", "reads the code and the web", read_only=True),
+        "reviewer": _role("reviewer", "finds faults in existing work", read_only=True),
+    }
+    for name, change in changes.items():
+        given = {k: v for k, v in asdict(change).items() if v is not None and k != "stall_seconds"}
+        roles[name] = replace(roles.get(name) or Role(name, max_requests=MAX_REQUESTS), **given)
+    return roles
+
+
+def role_named(roles: Mapping[str, Role], name: str) -> Role:
+    if name not in roles:
+        raise Refusal(f"There is no role {name!r}. The roles: {', '.join(roles)}.")
+    return roles[name]
+
+
+def equipped(role: Role, *protocol_tools: str, read_only: bool = False, words: str = "") -> Role:
+    """Whatever a role lists, a child has the blackboard and these of the protocol's tools."""
+    needed = ("board_post", "board_read", *protocol_tools)
+    unneeded = {"report", "candidate", "teammate"} - set(needed)
+    read_only = read_only or role.read_only
+    denied = {*role.denied_tools, *unneeded, *(_WRITERS if read_only else ())} - set(needed)
+    return replace(
+        role,
+        prompt="\n\n".join(filter(None, (role.prompt, words))),
+        tools=None if role.tools is None else (*role.tools, *needed),
+        denied_tools=tuple(sorted(denied)),
+        read_only=read_only,
+    )
+
+
+def _role(name: str, description: str, *, read_only: bool = False) -> Role:
+    words = prompt(__name__, f"role_{name}")
+    return Role(name, description, words, read_only=read_only, max_requests=MAX_REQUESTS)
