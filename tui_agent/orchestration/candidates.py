@@ -28,14 +28,16 @@ _APPROACH = "My approach: "
 
 
 class Contests:
-    def __init__(self, journal: Journal, work: Work) -> None:
-        self._journal, self._work = journal, work
+    def __init__(self, journal: Journal, work: Work, *, isolated: bool) -> None:
+        self._journal, self._work, self._isolated = journal, work, isolated
 
     async def resume(self) -> None:
         self._journal.subscribe(self._follow)
         await self._advance()
 
     async def start(self, task_id: str, angles: Sequence[str], deliver: Deliverable) -> None:
+        if not self._isolated:
+            raise Refusal("Candidates need workspaces of their own, and workspaces.shared is set.")
         await self._journal.decide(
             lambda state: [
                 PlanRevised(with_candidates(state.require_plan(), task_id, angles, deliver))

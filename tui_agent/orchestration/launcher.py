@@ -17,7 +17,7 @@ from tui_agent.domain.events import Event, Record
 from tui_agent.domain.events.context import HistoryRestored
 from tui_agent.domain.events.plan import TaskChanged
 from tui_agent.domain.signals import Signal
-from tui_agent.domain.tasks import Task
+from tui_agent.domain.tasks import CLOSED, Task
 from tui_agent.orchestration.briefs import duty, first_brief, introduction, later_brief, relocated
 from tui_agent.orchestration.failures import Failures
 from tui_agent.orchestration.roles import equipped, role_named
@@ -26,7 +26,6 @@ from tui_agent.orchestration.workspaces import Workspaces
 from tui_agent.store.journal import Journal
 
 _logger = logging.getLogger(__name__)
-_PUT_AWAY = ("cancelled", "dismissed")
 
 
 class Launcher:
@@ -53,14 +52,14 @@ class Launcher:
         for task in self._state.tasks:
             if task.status == "running":
                 self._work.spawn(self._start(task))
-            elif task.status in _PUT_AWAY and task.agent_id:
+            elif _needs_no_workspace(task):
                 self._work.spawn(self._put_away(task))
         self._journal.subscribe(self._follow)
         self._start_queued()
 
     def _follow(self, update: Record | Signal) -> None:
         if isinstance(update, Record) and isinstance(update.event, TaskChanged):
-            if (task := update.event.task).status in _PUT_AWAY and task.agent_id:
+            if _needs_no_workspace(task := update.event.task):
                 self._work.spawn(self._put_away(task))
             self._start_queued()
 
@@ -142,7 +141,12 @@ class Launcher:
 
     async def _put_away(self, task: Task) -> None:
         async with self._worktree_turns[task.agent_id]:
-            now = self._state.task_of(task.agent_id) or self._tasks.plan.find(task.id)
-            if now is None or now.agent_id != task.agent_id or now.status in _PUT_AWAY:
+            now = self._tasks.plan.find(task.id)
+            if now is None or now.agent_id != task.agent_id or _needs_no_workspace(now):
                 await self._crew.interrupt(task.agent_id)
                 await self._workspaces.release(task)
+
+
+def _needs_no_workspace(task: Task) -> bool:
+    """One that has landed is put away by its merge."""
+    return task.status in CLOSED and bool(task.agent_id) and task.landing is None

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
+
+from pathspec import GitIgnoreSpec
 
 from tui_agent.domain.agents import AgentSpec
 from tui_agent.domain.plan import listed
@@ -35,16 +36,20 @@ def path_problems(task: Task, root: AgentSpec, changes: Sequence[FileChange]) ->
         for pattern in task.paths
         for start in (root.workspace, root.cwd)
     }
-    patterns |= {pattern.replace("**/", "") for pattern in patterns}
-    outside = [c.path for c in changes if not any(_covers(each, c.path) for each in patterns)]
+    globs = GitIgnoreSpec.from_lines(f"/{p}" if "/" in p else p for p in patterns if _is_glob(p))
+
+    def covered(path: str) -> bool:
+        named = any(each == "." or f"{path}/".startswith(f"{each}/") for each in patterns)
+        return named or globs.match_file(path)
+
+    outside = [change.path for change in changes if not covered(change.path)]
     if not (task.paths and outside):
         return []
     return [f"Changed outside the task's paths ({', '.join(task.paths)}): {listed(outside)}."]
 
 
-def _covers(pattern: str, path: str) -> bool:
-    literally = pattern == "." or f"{path}/".startswith(f"{pattern}/")
-    return literally or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
+def _is_glob(pattern: str) -> bool:
+    return any(mark in pattern for mark in "*?[") and "\\" not in pattern
 
 
 async def _holds(repository: Repository, tree: str, path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Candidates for one task, and the choice between them."""
 
+from tui_agent.config.sections.workspaces import WorkspaceSettings
 from tui_agent.domain.commands.landing import ReviewTask
 from tui_agent.domain.commands.plan import PickCandidate
 from tui_agent.domain.errors import Refusal
@@ -11,7 +12,8 @@ from tui_agent.runtime.wiring import Wiring
 
 
 def install(wiring: Wiring) -> None:
-    tasks, contests = TaskBook(wiring.journal), Contests(wiring.journal, wiring.work)
+    tasks, shared = TaskBook(wiring.journal), wiring.host.settings[WorkspaceSettings].shared
+    contests = Contests(wiring.journal, wiring.work, isolated=not shared)
 
     async def pick(command: PickCandidate) -> None:
         if not tasks.plan.open_contest(tasks.plan.task(command.task_id)):
