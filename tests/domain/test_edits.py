@@ -49,6 +49,14 @@ def test_a_loose_match_keeps_the_typography_that_it_does_not_change():
     assert edited("é é \n".encode() + b"\xff=1", "\ufffd=1", "\ufffd=2").endswith(b"\xff=2")
 
 
+def test_a_loosely_matched_line_keeps_the_whitespace_at_its_end():
+    assert replaced(GO, "run()\n}", "walk()\n}")[0] == GO.replace("run", "walk")
+
+
+def test_a_stray_nul_does_not_make_a_text_file_binary():
+    assert edited(GO.encode() * 2 + b"'\0' x", "x", "y").endswith(b"'\0' y")
+
+
 def test_a_loose_match_can_remove_a_whole_line():
     assert replaced(GO, "  run()\n", "")[0] == "func main() {\n\tif ok {\n\t}\n}\n"
 

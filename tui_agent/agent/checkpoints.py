@@ -1,7 +1,6 @@
 """A checkpoint for each turn of the root: a snapshot before it first writes, and one at its end."""
 
 import asyncio
-from dataclasses import replace
 from pathlib import Path
 
 from tui_agent.agent.hooks import TurnHooks
@@ -89,8 +88,7 @@ class Checkpoints(CallHooks, TurnHooks):
 
     def _may_write_anywhere(self, call: ToolCall, context: Context, action: Action) -> bool:
         if any(isinstance(need, RunCommand) for need in action.needs):
-            reader = replace(context.scope, read_only=True)
-            return self._policy.judge(call.name, action.needs, reader, "default").verdict == "deny"
+            return self._policy.may_change_files(action.needs, context.scope)
         asks = any(isinstance(need, Consent) for need in action.needs)
         return asks and call.name.startswith("mcp__")
 

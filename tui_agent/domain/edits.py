@@ -149,7 +149,12 @@ def _changed_loose_line(present: str, old: str, new: str, reindenter: Reindenter
         return reindenter.moved(new)
     same_depth = indent_of(old) == indent_of(new)
     indent = indent_of(present if same_depth else reindenter.moved(new))
-    return indent + _changed_line(*(line.strip(" \t") for line in (present, old, new)))
+    trail = _trail(present if _trail(old) == _trail(new) else new)
+    return indent + _changed_line(*(line.strip(" \t") for line in (present, old, new))) + trail
+
+
+def _trail(line: str) -> str:
+    return line[len(line.rstrip(" \t")) :]
 
 
 def _ending_near(text: str, position: int) -> str:

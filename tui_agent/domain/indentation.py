@@ -19,7 +19,9 @@ class Reindenter:
         written = [indent_of(line) for line in (*assumed, *new) if line.strip()]
         theirs, ours = _character(written), _character(self._known.values())
         self._character = ours or theirs or " "
-        shallow, deep = min(self._known, key=len), max(self._known, key=len)
+        # A passage often starts at its first word, so no indentation says nothing about scale.
+        measured = sorted(filter(None, self._known), key=len) or [""]
+        shallow, deep = measured[0], measured[-1]
         if (spread := len(self._known[deep]) - len(self._known[shallow])) > 0:
             self._scale = spread / (len(deep) - len(shallow))
         elif ours and theirs and ours != theirs:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from pathlib import Path
 
+from tui_agent.domain.access import Grant
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.messages import ToolCall
 from tui_agent.domain.text import clip
@@ -55,6 +56,9 @@ class Linter(CallHooks):
         return f"Lint (`{command}`):\n{clip(output.text, _LINT_OUTPUT_LIMIT)}" * output.failed
 
     async def decide(self, call: ToolCall, context: Context, decision: Decision) -> Decision:
-        if decision.verdict == "ask" and call.input.get("command", "") == _linting.get():
-            return Decision("allow", "it is the configured lint command")
+        by_default = decision.verdict == "ask" and decision.rule is None
+        if by_default and call.input.get("command", "") == _linting.get():
+            return Decision(
+                "allow", "it is the configured lint command", grant=Grant(network=False)
+            )
         return decision

@@ -52,7 +52,7 @@ def encoding_of(content: bytes) -> Encoding | None:
     for encoding in _candidates(content):
         with suppress(UnicodeError, LookupError, Refusal):
             text = encoding.decode(content)
-            if "\0" not in text[:8000] and encoding.encode(text) == content:
+            if not _is_full_of_nuls(text[:8000]) and encoding.encode(text) == content:
                 return encoding
     return None
 
@@ -72,6 +72,8 @@ def _candidates(content: bytes) -> Iterator[Encoding]:
             latin = len(text.encode("latin-1", "ignore"))
             if latin * 2 > len(text) and "".join(text.split()).isprintable():
                 yield Encoding(name)
+        if not _STRAY_BYTE.search(sample[:8000].decode(errors="surrogateescape")[:-3]):
+            yield Encoding()
     elif _is_mostly_utf8(content):
         yield Encoding()
     else:
@@ -81,6 +83,11 @@ def _candidates(content: bytes) -> Iterator[Encoding]:
         if _WORD_BEYOND_ASCII.search(sample) and (guess := _guess(content)):
             yield Encoding(guess)
         yield Encoding("cp1252")
+
+
+def _is_full_of_nuls(text: str) -> bool:
+    """Source code and logs sometimes hold a stray one."""
+    return text.count("\0") * 50 > len(text)
 
 
 def _is_mostly_utf8(content: bytes) -> bool:
