@@ -45,7 +45,9 @@ class Setup:
         if not approved:
             return f"No dependencies are installed here: the user has not approved `{command}`."
         try:
-            output = await self._run(Scope(workspace, workspace, isolated=True, approved=True), command)
+            output = await self._run(
+                Scope(workspace, workspace, isolated=True, approved=True), command
+            )
         except Refusal as refusal:
             output = Output(str(refusal), failed=True)
         if output.failed:
