@@ -33,6 +33,9 @@ from tests.support.repository import commit, git
 from tests.support.script import Say
 from tests.support.transcript import store
 from tests.support.ui import WIDE, running
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.events.context import ContextReduced
+from tui_agent.domain.messages import UserMessage
 
 SECTION = """\
 ## Part {0}
@@ -70,8 +73,11 @@ def scratch_project() -> Iterator[ModelServer]:
 
 
 def history(messages: int) -> list:
+    """The model sees only a summary of it, as in any session this long. The screen has it all."""
     turns = range(messages // 2)
-    return [each for n in turns for each in exchange(f"Question {n}", SECTION.format(n))]
+    events = [each for n in turns for each in exchange(f"Question {n}", SECTION.format(n))]
+    summary = (UserMessage("Many questions were answered.", "runtime"),)
+    return [*events, ContextReduced(ROOT, ("summary",), 0, 2 * len(turns), summary, 150_000, 10)]
 
 
 def endless_reply() -> Iterator[dict]:
