@@ -196,6 +196,28 @@ async def test_a_file_deleted_meanwhile_is_taken_whole_from_one_side(reviewing, 
     assert (repo / "notes.txt").read_text() == TWO_HUNKS
 
 
+async def test_a_merged_result_that_fails_lands_only_when_asked_again(reviewing, repo):
+    verify = "! ls mine.txt"
+    async with reviewing(verify=verify, meanwhile={"mine.txt": ""}, a={"a.txt": "a\n"}) as ui:
+        await keys(ui, "m")
+        await ui.sees("merged result ✗ mine.txt", "M merge anyway")
+        assert not (repo / "a.txt").exists()
+        await keys(ui, "M")
+    assert (repo / "a.txt").exists()
+
+
+async def test_diff_shows_the_roots_changes_and_not_the_users(repo, model):
+    model.reply(call("write_file", path="agent.txt", content="by the agent\n"))
+    async with running(NARROW, permission_mode="bypass") as ui:
+        await ui.submit("/diff")
+        await ui.sees("No file changed.")
+        await keys(ui, "escape")
+        await ask(ui.session)
+        write(repo, {"mine.txt": "by me\n"})
+        await ui.submit("/diff")
+        await ui.sees("1 file changed by the agent: agent.txt", "+ by the agent")
+
+
 async def test_a_storm_of_keys_clicks_and_resizes_raises_nothing(reviewing, editor):
     editor("s/line/row/")
     chance = random.Random(int(os.environ.get("TUI_AGENT_TEST_SEED", 1)))

@@ -18,7 +18,7 @@ class ReadDiff(Command[Patch], frozen=True):
 
 
 class ReadOwnChanges(Command[Patch], frozen=True):
-    """How the working files changed in this session."""
+    """The root's changes in this session, without merged tasks and the user's own edits."""
 
 
 class CompareTrees(Command[Patch], frozen=True):

@@ -4,10 +4,10 @@ import re
 
 from tui_agent.domain.commands import review
 from tui_agent.domain.commands.slash import SlashReply
-from tui_agent.domain.errors import Refusal
 from tui_agent.domain.patches import Patch
 from tui_agent.domain.text import clip
 from tui_agent.orchestration.review_desk import ReviewDesk
+from tui_agent.runtime.features.rewind import checkpoints
 from tui_agent.runtime.wiring import Wiring
 
 _DIFF_TEXT_LIMIT = 200_000
@@ -29,7 +29,8 @@ def install(wiring: Wiring) -> None:
     router.on(review.MergeResolved, desk.merge_resolved)
 
     async def own_changes(_: review.ReadOwnChanges) -> Patch:
-        raise Refusal("No checkpoint of the working files exists to compare them with.")
+        trees = await wiring.service(checkpoints).own_changes()
+        return await desk.compare(review.CompareTrees(*trees)) if trees else Patch("", "")
 
     router.on(review.ReadOwnChanges, own_changes)
 

@@ -51,6 +51,7 @@ class Brief:
         task, report = self.task, self.task.report
         assert report
         prose = [
+            ("Merged result ✗", self.failure),
             ("Goal", task.goal),
             ("Done when", task.done_criteria),
             (f"Report: {report.status}", report.summary),
@@ -63,7 +64,6 @@ class Brief:
             if check
         ]
         plain += [("Problems", "\n".join(report.problems))]
-        plain += [("Merged result ✗", self.failure)]
         plain += [("Conflicts with your files", "\n".join(self.conflicts))]
         plain += [(f"Feedback {n}", text) for n, text in enumerate(task.feedback, 1)]
         plain += [(f"Your comment on {c.path}:{abs(c.line)}", c.text) for c in self.draft.comments]
@@ -93,7 +93,8 @@ class Brief:
                 ("Candidate:", "accent", f"approving it dismisses {', '.join(self.rivals)}")
             )
         if self.failure:
-            facts.append(_outcome("merged result", Check(task.verify, False, self.failure)))
+            output = self.failure.removesuffix("```")
+            facts.append(_outcome("merged result", Check(task.verify, False, output)))
         if self.conflicts and task.status in IN_REVIEW:
             label = "⚠ conflicts:" if task.status == "conflict" else "⚠ will conflict:"
             facts.append((label, "warning", ", ".join(self.conflicts)))

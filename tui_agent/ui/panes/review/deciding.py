@@ -169,7 +169,8 @@ class Deciding(Marking):
         except Refusal as refusal:
             if isinstance(command, MergeResolved):
                 await self._show_conflicts(session, case)
-            raise Refusal(str(refusal).partition("\n")[0]) from None
+            # The output of a failed check is for the report, and too long for a message.
+            raise Refusal(str(refusal).partition(":\n```")[0]) from None
         finally:
             case.merging = False
             self.draw()
