@@ -52,7 +52,8 @@ class LineJudge:
             parts += self._reader(command) if reads else self._other(command)
         if not line.understood:
             unclear = self._unruled("the line uses shell syntax that rules cannot judge")
-            parts = [each for each in parts if each.verdict != "ask" or each.rule or unclear.rule]
+            # The one rule for the whole line replaces those for its commands.
+            parts = [each for each in parts if not "".join(each.always).startswith("Bash(")]
             parts.append(replace(unclear, always=(exact_rule(text),)))
         if need.escalate and self.sandboxed:
             parts.append(self._escalation())

@@ -1,6 +1,7 @@
 """Finding the commands and redirects of a shell line."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -12,6 +13,9 @@ from tui_agent.permissions.syntax import believable, descendants
 from tui_agent.permissions.words import Word, read_word, source
 
 MAX_NESTING = 4
+# Past these, parsing or checking would hold up the whole session.
+MAX_PIPES = 1000
+MAX_NODES = 3000
 _SHELLS = ("bash", "sh", "dash", "zsh")
 # Builtins that evaluate their arguments, and keywords that the grammar took for programs.
 _EVALUATORS = frozenset(
@@ -46,10 +50,11 @@ def analyse(line: str) -> ShellLine:
 
 
 def _read_line(line: str, found: ShellLine, depth: int) -> None:
-    raw = line.encode(errors="replace")
-    root = _parser().parse(raw).root_node
-    found.understood &= believable(root, raw)
-    for node in descendants(root):
+    root, believed = _parse(line)
+    if not believed and " - <<" in line:  # The grammar loses the dash of `python - <<EOF`.
+        root, believed = _parse(line.replace(" - <<", " '-' <<"))
+    found.understood &= believed
+    for node in descendants(root) if root else ():
         match node.type:
             case "command" | "declaration_command" | "test_command":
                 _add(_command_at(node), found, depth)
@@ -58,10 +63,25 @@ def _read_line(line: str, found: ShellLine, depth: int) -> None:
             case "variable_assignment" | "for_statement":
                 _add_variable(node, found)
     if not found.understood:
-        for fragment in dict.fromkeys(re.split(r"[\n;&|()`{}]", line.replace("\\\n", ""))):
-            texts = re.sub(r"""['"\\]""", "", fragment).split()
-            command = Command(tuple(Word(text, text) for text in texts))
-            found.suspects += [command, *command.launched()]
+        found.suspects += _guesses(line)
+
+
+def _parse(line: str) -> tuple[Node | None, bool]:
+    raw = line.encode(errors="replace")
+    root = _parser().parse(raw).root_node if line.count("|") <= MAX_PIPES else None
+    if root is None or root.descendant_count > MAX_NODES:
+        return None, False
+    return root, believable(root, raw)
+
+
+def _guesses(line: str) -> Iterator[Command]:
+    """Whatever looks like a command, with no regard for quoting."""
+    for fragment in dict.fromkeys(re.split(r"[\n;&|()`{}]", line.replace("\\\n", ""))):
+        texts = re.sub(r"""['"\\]|[<>]+\s*\S*""", "", fragment).split()
+        while texts and (texts[0] in ("if", "then", "else", "do", "!") or "=" in texts[0]):
+            del texts[0]
+        command = Command(tuple(Word(text, text) for text in texts))
+        yield from (command, *command.launched())
 
 
 def _command_at(node: Node) -> Command:
@@ -85,7 +105,9 @@ def _command_at(node: Node) -> Command:
 
 
 def _add(command: Command, found: ShellLine, depth: int) -> None:
-    while inner := command.unwrapped():
+    for _ in range(MAX_NESTING):
+        if not (inner := command.unwrapped()):
+            break
         found.suspects.append(command)
         command = inner
     script = _script_of(command)

@@ -44,8 +44,8 @@ _SPELLINGS = {
 }
 _STRANGE_TOKENS = frozenset({"`", "$`", "((", "[[", "$", "``", "select", ";;", "=~"})
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
-_SPACES = re.compile(r"(?:[ \t]+(?:\\\n)?)*")
-_BLANK = re.compile(r"(?:[ \t]+(?:\\\n)?|\n)*")
+_SPACES = re.compile(r"(?:[ \t]++(?:\\\n)?)*")
+_BLANK = re.compile(r"(?:[ \t]++(?:\\\n)?|\n)*")
 _INERT_IN_QUOTES = re.compile(r"""(?:[^\\$`"]|\\[^\n]|\$(?=[\s|)/.,]|\Z))*""")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 
@@ -67,7 +67,10 @@ def believable(root: Node, line: bytes) -> bool:
 def _sound(node: Node, line: bytes) -> bool:
     kind = node.type
     if not node.is_named:
-        quoted = node.parent is not None and node.parent.type in ("string", "simple_expansion")
+        around = node.parent.type if node.parent else ""
+        if around.endswith("ary_expression"):  # Inside `[ ]`, any other is the shell's own.
+            return kind in ("=", "==", "!=", "!")
+        quoted = around in ("string", "simple_expansion")
         return quoted or (kind not in _STRANGE_TOKENS and source(node) == kind)
     if kind in _SPELLINGS:
         return bool(_SPELLINGS[kind].fullmatch(source(node))) and _placed_well(node, line)

@@ -12,7 +12,6 @@ from tree_sitter import Node
 MAX_MATCHES = 500
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED_IN_QUOTES = re.compile(r'\\([$`"\\])')
-_BRACE_LIST = re.compile(r"\{.*(,|\.\.).*\}", re.DOTALL)
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
 
 
@@ -54,9 +53,10 @@ def read_word(node: Node) -> Word:
     ]
     text = "".join(piece for piece, _ in pieces)
     bare = "".join(piece if kind == "bare" else "_" for piece, kind in pieces)
-    known = all(kind != "unknown" for _, kind in pieces) and not _BRACE_LIST.search(bare)
+    braced = bare.partition("{")[2].rpartition("}")[0]
+    known = all(kind != "unknown" for _, kind in pieces) and not re.search(r",|\.\.", braced)
     pattern = ""
-    if re.search(r"[*?]|\[.+\]", bare):
+    if "*" in bare or "?" in bare or "]" in bare.partition("[")[2]:
         pattern = "".join(piece if kind == "bare" else glob.escape(piece) for piece, kind in pieces)
     if bare == "~" or bare.startswith("~/"):
         home = os.fspath(Path.home())
