@@ -22,7 +22,7 @@ async def dispatched(ui, model, *later, **children):
 
 
 async def busy(ui, model):
-    risk = call("board_post", kind="risk", message="@cli Row is now a dataclass, not a [tuple].")
+    risk = call("board_post", kind="risk", message="@docs Row is now a dataclass, not a [tuple].")
     await dispatched(
         ui,
         model,
@@ -31,7 +31,9 @@ async def busy(ui, model):
         writer=[risk, held()],
     )
     await reaches(ui.session, "cli", "reported")
-    await ui.until(lambda: model.held and not ui.session.state.root.busy)
+    await ui.until(
+        lambda: ui.session.state.board.posts and model.held and not ui.session.state.root.busy
+    )
 
 
 async def failing(ui, model):

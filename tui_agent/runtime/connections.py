@@ -21,7 +21,9 @@ def save_connection(host: Host, connection: Connection, model: str, *, built_in:
             providers = settings.setdefault("providers", tomlkit.table(is_super_table=True))
             table = providers.setdefault(connection.name, {})
             table.update(base_url=connection.address, protocol=connection.settings.protocol)
-            if not connection.variable:
+            if connection.variable:
+                table["api_key_env"] = connection.variable
+            else:
                 table.pop("api_key_env", None)
     host.settings = Settings.load(host.project, trusted=host.trusted)
     host.models.configure(host.settings[ModelSettings])

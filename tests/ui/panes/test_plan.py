@@ -63,3 +63,14 @@ async def test_shows_todos_without_a_plan(repo, model):
     async with running() as ui:
         await ui.submit("Go")
         await ui.until(lambda: "│   ✓ Read it" in ui.text and "│   ○ Mend [it]" in ui.text)
+
+
+async def test_pauses_and_resumes_all_children_from_the_heading(repo, model):
+    async with running(permission_mode="bypass") as ui:
+        await scenes.dispatched(ui, model, a=lambda _: scenes.held(), b=lambda _: scenes.held())
+        await ui.until(lambda: ui.text.count("    writing") == 2)
+        await ui.press("f2", "g", "p")
+        await ui.sees("‖ a", "‖ b")
+        await ui.until(lambda: not ui.frame.tasks)
+        await ui.press("p")
+        await ui.until(lambda: ui.text.count("    writing") == 2)

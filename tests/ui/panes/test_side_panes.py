@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support import scenes
@@ -21,4 +23,5 @@ async def test_how_each_looks(repo, model, scene, snapshot):
             await ui.settle()
             inside = [line for line in ui.steady_text.split("\n")[1:] if line.startswith("│")]
             shown = "\n".join(line[1:-1].rstrip() for line in inside).rstrip()
-            assert shown.replace(model.url, "ADDRESS") == snapshot(name=name)
+            shown = re.sub(r"(?<=Started from: )\w+", "COMMIT", shown.replace(model.url, "ADDRESS"))
+            assert shown == snapshot(name=name)

@@ -133,11 +133,13 @@ class BlackboardPane(ListPane):
             self.redraw()
 
     async def _post(self, title: str, kind: PostKind, reply_to: int | None) -> None:
-        hint = "@root or @TASK wakes that agent"
-        if (message := await self.frame.ask(title, hint=hint)) and message.strip():
-            post = await self.send(PostToBoard(message.strip(), kind, reply_to))
-            self.wanted = ""
-            self.reveal(str(post.id))
+        hint, message = "@root, @TASK or @all wakes them", ""
+        while message := (await self.frame.ask(title, message, hint=hint) or "").strip():
+            with self.frame.reporting():  # A refused post is offered again, to be corrected.
+                post = await self.send(PostToBoard(message, kind, reply_to))
+                self.wanted = ""
+                self.reveal(str(post.id))
+                return
 
     def _read(self) -> list[Post]:
         if unread := self.session.state.board.unread(USER):

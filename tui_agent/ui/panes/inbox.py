@@ -46,7 +46,7 @@ def by_urgency(state: SessionState) -> list[list[InboxItem]]:
     for item in sorted(
         state.inbox.values(), key=lambda i: (not i.blocking, _URGENCY.index(i.kind))
     ):
-        wish = item.title.removeprefix(state.agents[item.agent_id].spec.name)
+        wish = item.title.removeprefix(_asker(state, item))
         same = (wish, item.topic, item.detail, item.reason, item.choices, item.task_id)
         groups.setdefault(same if item.kind == "permission" else item.id, []).append(item)
     return list(groups.values())
@@ -127,7 +127,7 @@ class InboxPane(ListPane):
         title = render_text(item.title, width, palette.bold) if cut_short else []
         notes = [_because(item)] if item.reason else []
         if others := self._alike.get(item.id, [])[1:]:
-            names = ", ".join(self.session.state.agents[each.agent_id].spec.name for each in others)
+            names = ", ".join(_asker(self.session.state, each) for each in others)
             notes.append(f"Your answer also goes to {names}, asking the same.")
         reason = [line for note in notes for line in render_text(note, width, palette.muted)]
         detail = _detail(item.detail, item.syntax, width, palette)
@@ -243,6 +243,11 @@ class InboxPane(ListPane):
         for item in items[1:]:
             with suppress(Refusal):  # A rule that the first answer saved may have settled it.
                 await session.send(AnswerItem(item.id, answer))
+
+
+def _asker(state: SessionState, item: InboxItem) -> str:
+    agent = state.agents.get(item.agent_id)
+    return agent.spec.name if agent else item.agent_id
 
 
 def _because(item: InboxItem) -> str:

@@ -16,7 +16,6 @@ from textual.widgets import Static
 from tui_agent.config.credentials import stored_key
 from tui_agent.config.sections.models import ModelSettings, Protocol, ProviderSettings
 from tui_agent.domain.commands.session import SetModel
-from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import printable
 from tui_agent.providers.connecting import (
     SERVICES,
@@ -76,7 +75,7 @@ class _Waiting(Dialog[bool]):
         if self._work.cancelled():
             return
         if problem := self._work.exception():
-            advice = "\n\nNothing was saved. Press Enter to correct it."
+            advice = "\n\nNothing was saved. Press Enter to try again."
             self._words.update(Content.assemble((f"✗ {printable(str(problem))}", "$error"), advice))
         else:
             self.close(True)
@@ -119,11 +118,10 @@ class ConnectGuide:
                 name = await self._ask_name(name)
             settings = ProviderSettings(address, protocol)
         connection = Connection(name, settings)
-        for variable in key_variables(name, self._configured):
+        moved = connection.address != self._known(replace(service, name=name)).address
+        for variable in () if moved else key_variables(name, self._configured):
             if key := os.environ.get(variable, "").strip():
-                if service.local or not last.variable:
-                    return replace(connection, key=key, variable=variable)
-                raise Refusal(f"{variable} comes before a stored key. Correct or unset it first.")
+                return replace(connection, key=key, variable=variable)
         known = (last.key if last.address == connection.address else "") or stored_key(
             connection.address
         )

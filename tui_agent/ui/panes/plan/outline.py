@@ -35,6 +35,7 @@ _LOOKS: dict[TaskStatus, tuple[str, str]] = {
     "cancelled": ("–", "muted"),
 }
 _ROOM_FOR_TITLES = 56
+_WIDEST_ID = 16
 _FINISHED_HELPERS = 3
 _BAR = 8
 
@@ -137,7 +138,9 @@ class Outline:
         agent, palette = self.state.agents.get(task.agent_id), self.palette
         name = [self._name(task.id, task.agent_id)]
         if self.width >= _ROOM_FOR_TITLES:
-            name.append(span(f"  {task.title}", palette.muted))
+            column = min(max(len(each.id) for each in plan.tasks), _WIDEST_ID) + 3
+            gap = " " * max(1, column - width_of(name))
+            name.append(span(gap + task.title, palette.muted))
         if agent and agent.busy and task.status == "running":
             return self._working(name, agent, plan.activity(task))
         glyph, colour = ("‖", "warning") if task.paused else _LOOKS[task.status]

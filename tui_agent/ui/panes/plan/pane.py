@@ -1,5 +1,6 @@
 """Following the plan, and running it by hand."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ from tui_agent.domain.agents import ROOT
 from tui_agent.domain.commands.plan import (
     CancelTask,
     DispatchTasks,
+    PauseTask,
+    ResumeTask,
     UpdatePlan,
 )
 from tui_agent.domain.errors import Refusal
@@ -162,6 +165,15 @@ class PlanPane(ListPane):
     @action("plan.dispatch", "Start the task or step", "d", footer="dispatch", when=dispatchable)
     async def dispatch(self) -> None:
         await self.send(DispatchTasks(tuple(self.dispatchable())))
+
+    def running(self) -> list[Task]:
+        return [task for task in self.beneath() if task.status == "running"]
+
+    @action("plan.pause", "Pause or resume children", "p", footer="pause/resume", when=running)
+    async def pause(self) -> None:
+        tasks = self.running()
+        pauses = [self.send(PauseTask(task.id)) for task in tasks if not task.paused]
+        await asyncio.gather(*pauses or [self.send(ResumeTask(task.id)) for task in tasks])
 
     @action("plan.cancel", "Cancel the task", "x", footer="cancel", when=_may_become("cancelled"))
     async def cancel(self) -> None:
