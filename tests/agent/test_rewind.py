@@ -163,6 +163,20 @@ async def test_the_conversation_alone_can_be_rewound(session, model, repo):
     assert session.state.root.history == [] and (repo / "app.py").read_text() == "new"
 
 
+async def test_a_rewound_agent_knows_files_and_plan_mode_as_of_then(session, model):
+    await results_of(session, model, call("read_file", path="app.py"))
+    await results_of(session, model, put("app.py", "new"))
+    await slash(session, "/undo both")
+    assert (await results_of(session, model, put("app.py", "newer")))[0].status == "ok"
+
+    await slash(session, "/mode plan")
+    await ask(session, "Think")
+    told = model.requests[-1].news
+    await slash(session, "/undo conversation")
+    await ask(session, "Think")
+    assert model.requests[-1].news == told != "Think"
+
+
 async def test_a_turn_that_only_reads_runs_no_git(session, model, monkeypatch):
     started, start = [], asyncio.create_subprocess_exec
 

@@ -119,6 +119,18 @@ async def test_special_binary_and_huge_files_get_a_short_useful_answer(use, repo
         assert len(result.text) < 30_000
 
 
+async def test_a_path_that_cannot_exist_is_refused_plainly(use, repo):
+    (repo / "loop").symlink_to("loop")
+
+    results = await use(
+        *map(read, ["a\0b", "loop", "app.py/inner", "x" * 5000]),
+        edit("loop", "a", "b"),
+        call("glob", pattern="a\0/*"),
+    )
+
+    assert all(result.status == "error" and "unexpected" not in result.text for result in results)
+
+
 async def test_images_and_pdfs_reach_the_model(use, repo, model):
     pdf = b"%PDF-1.4\n%%EOF\n"
     write(repo, {"misnamed.jpg": PNG, "a.pdf": pdf, "big.png": PNG + bytes(4_000_000)})

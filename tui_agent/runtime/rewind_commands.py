@@ -1,5 +1,6 @@
 """`/undo`, `/redo` and `/rewind`. Each shows what it would do, and acts on a picked option."""
 
+import re
 from collections.abc import Iterable
 
 from tui_agent.agent.rewinder import Restoration, Rewinder
@@ -12,6 +13,7 @@ _WHAT = {
     "files": ("Files only", "the conversation stays"),
     "conversation": ("Conversation only", "the files stay as they are"),
 }
+_MODE_LINE = re.compile(r"^(?:new|deleted) file mode \d+\n", re.MULTILINE)
 _FILES_LISTED = 40
 _DIFF_LIMIT = 40_000
 
@@ -83,7 +85,7 @@ class RewindCommands:
         if not restoration or not restoration.changes:
             return [*parts, "No file would change."]
         rows = (f"{each.path} +{each.added} −{each.removed}" for each in restoration.changes)
-        patch = clip(await self._rewinder.patch(restoration), _DIFF_LIMIT)
+        patch = _MODE_LINE.sub("", clip(await self._rewinder.patch(restoration), _DIFF_LIMIT))
         return [*parts, _listed("Would be restored", rows), fenced(patch, "diff")]
 
 

@@ -12,6 +12,7 @@ from tui_agent.config.resources import prompt
 from tui_agent.domain.access import Grant, Need, Scope
 from tui_agent.domain.agents import AgentKind, AgentSpec
 from tui_agent.domain.base import Json
+from tui_agent.domain.errors import Refusal
 from tui_agent.domain.messages import Media, ToolSpec
 from tui_agent.tools.arguments import read_arguments, schema_of
 
@@ -31,7 +32,12 @@ class Context:
     by_runtime: bool = False  # No model made this call, so none will come back for what it leaves.
 
     def path(self, written: str) -> Path:
-        return self.scope.cwd / Path(written).expanduser()
+        try:
+            path = self.scope.cwd / Path(written).expanduser()
+            path.resolve()
+        except (RuntimeError, ValueError) as error:  # A NUL, an unknown user or a loop of links.
+            raise Refusal(f"{written!r} is no usable path: {error}") from None
+        return path
 
     def shown(self, path: Path) -> str:
         inside = path.is_relative_to(self.scope.cwd)

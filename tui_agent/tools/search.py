@@ -34,7 +34,7 @@ class Glob(Tool[GlobArguments]):
     name, arguments, parallel = "glob", GlobArguments, True
 
     async def prepare(self, arguments: GlobArguments, context: Context) -> Action:
-        folder, pattern = _split(context.path(arguments.path), arguments.pattern)
+        folder, pattern = _split(arguments, context)
 
         async def run() -> Output:
             if not folder.is_dir():
@@ -83,14 +83,16 @@ def readable(folder: Path, context: Context, wanted: NameFilter) -> NameFilter:
     return lambda name: wanted(name) and context.may_read(folder / name)
 
 
-def _split(base: Path, pattern: str) -> tuple[Path, str]:
+def _split(arguments: GlobArguments, context: Context) -> tuple[Path, str]:
     """Only the folder that a pattern starts with is walked, and it may lie anywhere."""
-    *folders, last = PurePath(pattern).parts or ("*",)
+    *folders, last = PurePath(arguments.pattern).parts or ("*",)
     fixed = next(
         (n for n, part in enumerate(folders) if re.search(r"[*?\[{!]", part)), len(folders)
     )
     rest = "/".join([*folders[fixed:], last])
-    return base / Path(*folders[:fixed]).expanduser(), f"/{rest}" if fixed else rest
+    start = folders[:fixed]
+    above = () if start and start[0].startswith("~") else (arguments.path,)
+    return context.path(str(Path(*above, *start))), f"/{rest}" if fixed else rest
 
 
 def _listing(rows: list[str], complete: bool, summary: str) -> Output:

@@ -6,6 +6,7 @@ from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import InputQueued
+from tui_agent.domain.events.context import HistoryRestored
 from tui_agent.runtime.wiring import Wiring
 
 
@@ -32,3 +33,7 @@ class _PlanModeNotes(TurnHooks):
         event = record.event
         if isinstance(event, InputQueued) and event.input.message.text in self._notes.values():
             self._last_note = event.input.message.text
+        elif isinstance(event, HistoryRestored):
+            texts = (message.text for message in reversed(event.history))
+            notes = (text for text in texts if text in self._notes.values())
+            self._last_note = next(notes, self._notes[False])
