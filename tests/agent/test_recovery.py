@@ -81,6 +81,19 @@ async def test_the_fallback_model_takes_over_for_the_rest_of_the_turn(
     assert "Using openai/spare" in notices[0].text
 
 
+async def test_a_fallbacks_smaller_window_is_not_taken_for_the_main_models(
+    open_runtime, model, configure
+):
+    configure('fallback_model = "openai/spare"')
+    model.reply(Fail(402, "No credit"), Fail(400, "maximum context length is 9000 tokens"))
+    runtime = await open_runtime()
+
+    assert await ask(await runtime.new_session(), "word " * 8000) == "Done."
+
+    windows = map(runtime.host.models.context_window, ("openai-chat/scripted", "openai/spare"))
+    assert list(windows) == [200_000, 9000]
+
+
 async def test_a_silent_stream_is_shown_as_quiet_and_then_asked_again(
     open_session, model, configure, monkeypatch
 ):

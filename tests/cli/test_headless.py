@@ -132,7 +132,7 @@ def test_an_unreachable_server_is_named(cli, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
-        monkeypatch.setenv("OPENAI_BASE_URL", address)
+        monkeypatch.setenv("OPENAI_BASE_URL", address.replace("//", "//me:password@"))
         ran = cli("-p", "Go")
 
     assert (ran.status, ran.out) == (1, "")
@@ -168,6 +168,14 @@ def test_a_missing_key_is_named(cli, monkeypatch):
 
     assert ran.status == 2
     assert "OPENAI_API_KEY" in ran.err
+
+
+def test_a_key_that_cannot_be_sent_is_named_and_not_shown(cli, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "“pasted-key”")
+
+    ran = cli("-p", "Go")
+
+    assert (ran.status, "OPENAI_API_KEY" in ran.err, "pasted-key" in ran.err) == (2, True, False)
 
 
 def test_a_broken_config_file_is_named_with_its_line(cli, configure):

@@ -50,7 +50,9 @@ class Caller:
                     request, failures = replace(request, model=fallback, max_output=None), 0
                 elif failures >= allowed:
                     tried = f" Gave up after {counted(failures, 'attempt')}." * (failures > 1)
-                    raise error.saying(f"{error}{tried}") from error
+                    final = error.saying(f"{error}{tried}")
+                    final.model = request.model
+                    raise final from error
                 else:
                     await self._back_off(agent_id, request.model, error, failures)
 

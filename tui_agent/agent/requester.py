@@ -34,6 +34,10 @@ class Recovery:
     raised_limit: bool = False
     truncations: int = 0
 
+    def note_model(self, asked: str, used: str) -> None:
+        if used != asked:
+            self.fallback = used
+
 
 class Requester:
     def __init__(self, journal: Journal, models: Models) -> None:
@@ -77,11 +81,12 @@ class Requester:
                 answered = await self._stream(agent.spec.id, request)
             except ProviderError as error:
                 repairs += 1
+                recovery.note_model(model, error.model)
                 if repairs > MAX_REPAIRS or not await self._repair(agent, request, error):
                     raise _with_remedy(error) from error
                 self._announce_retry(agent.spec.id, str(error))
             else:
-                recovery.fallback = answered.model if answered.model != model else recovery.fallback
+                recovery.note_model(model, answered.model)
                 self.context.check_count(agent, answered.model, answered.reply.usage)
                 return answered
 
@@ -94,11 +99,11 @@ class Requester:
         """Change what the provider objects to. False if there is nothing to change."""
         match error.kind:
             case "overflow":
-                return await self.context.recover(agent, request.model, error.window)
+                return await self.context.recover(agent, error.model, error.window)
             case "thinking" | "media":
                 return await self.context.drop(agent, error.kind)
             case "output_limit":
-                return self._models.lower_output(request.model, request.max_output)
+                return self._models.lower_output(error.model, request.max_output)
         return False
 
     async def _stream(self, agent_id: str, request: Request) -> Answered:

@@ -16,14 +16,39 @@ from tui_agent.cli.stdin import with_piped_input
 from tui_agent.config.files import read_text
 from tui_agent.domain.commands.session import Prompt, ResumeWork
 from tui_agent.domain.commands.slash import ListSlashCommands, RunSlashCommand
-from tui_agent.domain.errors import ConfigError
+from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.session import Session
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
+class _Stopped(BaseException):
+    """A signal that came before there was a run to cancel."""
+
+
 def run_headless(arguments: argparse.Namespace) -> int:
+    def stop(number: int, _: object) -> None:
+        raise _Stopped(signal.Signals(number))
+
+    before = {number: signal.signal(number, stop) for number in _STOP_SIGNALS[:2]}
+    try:
+        return _run(arguments)
+    except _Stopped as stopped:
+        (stopped_by,) = stopped.args
+        print_early_failure(arguments.output_format, f"Stopped by {stopped_by.name}.")
+        return 128 + int(stopped_by)
+    except Refusal:
+        raise
+    except Exception as error:  # A bug of ours, but the script is still owed its result.
+        print_early_failure(arguments.output_format, f"Unexpected error: {error!r}")
+        raise
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _run(arguments: argparse.Namespace) -> int:
     resuming = arguments.latest or arguments.resume is not None
     schema = None if arguments.json_schema is None else _read_schema(arguments.json_schema)
     options = replace(options_from(arguments), json_schema=schema.document if schema else None)
@@ -45,9 +70,7 @@ def run_headless(arguments: argparse.Namespace) -> int:
 
     stopped_by = run_until_signal(run())
     if printer is None:
-        assert stopped_by
-        print_early_failure(arguments.output_format, f"Stopped by {stopped_by.name}.")
-        return 128 + stopped_by
+        raise _Stopped(stopped_by)
     return printer.finish(stopped_by, schema)
 
 

@@ -64,7 +64,7 @@ class Tally:
             problem = f"Stopped by {stopped_by.name}. Finish with: tui-agent --print --continue"
             return Ending(128 + stopped_by, "error_during_execution", [problem])
         if turn and turn.outcome == "limit":
-            subtype = "error_max_budget_usd" if "$" in turn.detail else "error_max_turns"
+            subtype = "error_max_budget_usd" if "--max-budget" in turn.detail else "error_max_turns"
             return Ending(3, subtype, [turn.detail])
         if turn and "--json-schema" in turn.detail:
             return Ending(1, "error_max_structured_output_retries", [turn.detail])

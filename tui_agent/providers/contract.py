@@ -70,6 +70,7 @@ class ProviderError(Refusal):
         self.kind = kind
         self.retry_after = retry_after
         self.window = window
+        self.model = ""  # The one that failed, where that may be a fallback.
 
     def saying(self, message: str) -> "ProviderError":
         return ProviderError(self.kind, message, self.retry_after, self.window)

@@ -46,8 +46,8 @@ class Models:
         """Raises `ConfigError`, with the remedy, unless the model can be asked."""
         if not model:
             raise ConfigError(
-                "No model is set up. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model. "
-                "`tui-agent demo` needs neither."
+                "No model is set up. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, pass --model, "
+                "or use /connect in the interface. `tui-agent demo` needs none of these."
             )
         name, _, model_id = model.partition("/")
         if not model_id:

@@ -15,12 +15,14 @@ from urllib.parse import urlsplit
 import msgspec
 
 from tui_agent.domain.base import Json
+from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.text import encodable
 from tui_agent.providers.contract import OnDelta, ProviderError, Reply, Request
 from tui_agent.providers.failures import classify, requested_wait
 from tui_agent.providers.wire import Decoder, WireFormat
 
 _CONNECT_SECONDS = 10
+_SHORTEST_SECRET = 8  # Masking a placeholder such as "x" would garble the message.
 _SHORT_REPLY_EVENTS = 64
 _TRICKLE_SECONDS = (0.0005, 0.008)  # Any shorter, and the event was in the buffer already.
 _GATHER_SECONDS = 0.025
@@ -40,6 +42,10 @@ class SdkProvider:
     """Uses the SDKs' plain `post`, which yields dicts at half the cost of their typed calls."""
 
     def __init__(self, endpoint: Endpoint) -> None:
+        if not (endpoint.key.isascii() and endpoint.key.isprintable()):
+            raise ConfigError(
+                f"{endpoint.key_source} holds a character that no key has. Copy it anew."
+            )
         self._endpoint = endpoint
         self._sdk: Any = None
         self._client: Any = None
@@ -52,6 +58,11 @@ class SdkProvider:
             return not ipaddress.ip_address(host).is_global
         except ValueError:
             return "." not in host or host.endswith((".local", ".internal", ".lan"))
+
+    @property
+    def _address(self) -> str:
+        """For messages, which are stored: without any password."""
+        return str(self._client.base_url.copy_with(userinfo=b"", query=None))
 
     async def warm_up(self) -> None:
         async with self._loading:
@@ -77,7 +88,7 @@ class SdkProvider:
         except sdk.APIError as error:
             raise self._explain(error) from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            problem = f"{self._client.base_url} sent a reply that cannot be read ({error!r})."
+            problem = f"{self._address} sent a reply that cannot be read ({error!r})."
             raise ProviderError("invalid", f"{problem} Check the provider's protocol.") from error
 
     async def close(self) -> None:
@@ -122,12 +133,12 @@ class SdkProvider:
         if content_type.startswith(("text/html", "application/json")):
             raise ProviderError(
                 "invalid",
-                f"{response.url} sent {content_type} where a stream of events was expected. "
+                f"{self._address} sent {content_type} where a stream of events was expected. "
                 "Check the provider's address and protocol.",
             )
 
     def _explain(self, error: Any) -> ProviderError:
-        address = self._client.base_url
+        address = self._address
         if isinstance(error, self._sdk.APIConnectionError):
             return ProviderError(
                 "disconnected",
@@ -137,7 +148,8 @@ class SdkProvider:
         status = getattr(error, "status_code", 200)
         seconds = requested_wait(error.response.headers) if status != 200 else None
         failure = classify(None if status == 200 else status, error.body or error.message, seconds)
-        said = str(failure).replace(self._endpoint.key, "***").rstrip(".")
+        key, said = self._endpoint.key, str(failure).rstrip(".")
+        said = said.replace(key, "***") if len(key) >= _SHORTEST_SECRET else said
         if failure.kind == "auth":
             text = f"{address} refused the key: {said}. Check {self._endpoint.key_source}."
         else:
