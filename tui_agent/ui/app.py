@@ -47,7 +47,12 @@ class AgentApp(App[str], inherit_bindings=False):
     def get_default_screen(self) -> Desk:
         return self.frame.desk
 
+    def repaint(self) -> None:
+        """All of it: another program has had the terminal."""
+        self.screen.refresh(layout=True)
+
     def on_ready(self) -> None:
+        self.app_resume_signal.subscribe(self, lambda _: self.repaint())
         self.theme_changed_signal.subscribe(self, self._restyle)
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP):

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 from contextlib import nullcontext
@@ -31,10 +32,23 @@ async def edit_file(app: App[Any], path: Path, line: int = 0) -> None:
     can_suspend = app._driver is not None and app._driver.can_suspend
     # Textual would queue frames for a terminal that it has given up, until the queue blocks.
     with app.batch_update(), app.suspend() if can_suspend else nullcontext():
-        status = await asyncio.to_thread(subprocess.call, command)
+        problem = await _run_editor(command)
     app.refresh(layout=True)
-    if status:
-        raise Refusal(f"The editor, {command[0]}, ended with status {status}.")
+    if problem:
+        raise Refusal(f"The editor, {command[0]}, {problem}.")
+
+
+async def _run_editor(command: list[str]) -> str:
+    """Returns what went wrong, since Textual would not take the terminal back after an error."""
+    # Ctrl+C now reaches this process as well, but is meant for the editor.
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        status = await asyncio.to_thread(subprocess.call, command)
+    except OSError as error:
+        return f"cannot be run: {error.strerror}"
+    finally:
+        signal.signal(signal.SIGINT, before)
+    return f"ended with status {status}" if status else ""
 
 
 async def edit_text(app: App[Any], text: str, suffix: str) -> str:

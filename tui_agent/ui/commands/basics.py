@@ -44,7 +44,7 @@ def suspend(frame: Frame) -> None:
 
 @action("app.repaint", "Draw the screen afresh", "ctrl+l", slash="app.repaint")
 def repaint(frame: Frame) -> None:
-    frame.desk.refresh(layout=True)
+    frame.app.repaint()
 
 
 @action("app.exit", "Quit", "ctrl+q")
