@@ -17,6 +17,7 @@ def save(ui, name):
     """Without the web font, which a README may not load and which would name another host."""
     svg = re.sub(r"\s*@font-face \{.*?\}", "", ui.app.export_screenshot(), flags=re.DOTALL)
     svg = svg.replace("Fira Code,", "Menlo, Consolas, 'DejaVu Sans Mono',")
+    svg = svg.replace("<text ", '<text xml:space="preserve" ')
     (DOCS / name).write_text(svg, encoding="utf-8")
 
 
@@ -29,6 +30,7 @@ async def play(options):
             await reaches(ui.session, task.id, "reported")
         await ui.idle()
         await ui.sees("Review (3)")
+        await ui.loses("report done")
         save(ui, "screenshot.svg")
 
         await ui.press("f4")

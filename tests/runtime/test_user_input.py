@@ -1,5 +1,7 @@
 """`@file` and `!command`, which every surface can use."""
 
+import base64
+
 import pytest
 
 from tests.support.sessions import ask, watch
@@ -7,6 +9,11 @@ from tui_agent.domain.commands.shell import RunShell
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.mentions import Mention, readings
 from tui_agent.domain.signals import Notice
+
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk"
+    "YPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
+)
 
 
 @pytest.mark.parametrize(
@@ -42,6 +49,13 @@ async def test_mentions_are_attached_unless_a_rule_denies_them(open_session, mod
     assert "def greet" not in seen
     assert "hunter2" not in seen
     assert [notice.text.partition(". ")[0] for notice in notices] == ["secret.txt is not attached"]
+
+
+async def test_an_image_goes_with_the_prompt_that_names_it(open_session, model, repo):
+    (repo / "my shot.png").write_bytes(base64.b64decode(PIXEL))
+    session = await open_session()
+    await ask(session, r"What is wrong in my\ shot.png?")
+    assert f"data:image/png;base64,{PIXEL}" in str(model.requests[0].body)
 
 
 async def test_a_typed_command_is_not_asked_about_but_deny_rules_hold(open_session, model, repo):

@@ -137,9 +137,9 @@ def _key_event(key):
 
 
 @asynccontextmanager
-async def running(size=WIDE, *, prompt="", draft="", resume=None, banner="", **options):
+async def running(size=WIDE, *, prompt="", resume=None, banner="", **options):
     """`options` are the fields of `Options`. Requests take the focus with no pause or guard."""
-    launch = Launch(Options(**{"attended": True} | options), prompt, draft, resume, banner)
+    launch = Launch(Options(**{"attended": True} | options), prompt, resume, banner)
     app = WatchedApp(launch)
     app.frame.attention.quiet_seconds = app.frame.attention.guard_seconds = 0
     async with app.run_test(size=size) as pilot:

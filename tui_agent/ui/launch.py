@@ -9,11 +9,10 @@ from tui_agent.runtime.options import Options
 class Launch:
     """`resume` is a session id's start, or "" for the latest. `banner` leads the status line.
 
-    `prompt` is sent at once; `draft` waits in the prompt for the user's Enter.
+    `prompt` is sent as soon as the session is open.
     """
 
     options: Options
     prompt: str = ""
-    draft: str = ""
     resume: str | None = None
     banner: str = ""

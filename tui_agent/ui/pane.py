@@ -33,7 +33,6 @@ class Pane(Widget, can_focus=True):
     """
 
     empty_text: ClassVar[str] = ""
-    boxed: ClassVar[bool] = True  # False for a pane that draws borders of its own.
 
     def __init__(self, frame: "Frame") -> None:
         super().__init__()

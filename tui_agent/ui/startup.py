@@ -49,8 +49,6 @@ def _begin(frame: Frame, launch: Launch) -> None:
         frame.say("The last turn was cut off. /retry carries on with it.")
     for warning in (*frame.session.warnings, *frame.appearance.problems):
         frame.say(warning, "warning")
-    if launch.draft:
-        frame.draft(launch.draft)
     if launch.prompt:
         frame.spawn(frame.desk.prompt.deliver(launch.prompt))
     if not frame.session.state.model and "app.first_run" in ACTIONS:

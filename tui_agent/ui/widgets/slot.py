@@ -32,7 +32,6 @@ class Slot(Widget):
             if pane.is_empty != pane.has_class("-empty"):
                 pane.toggle_class("-empty")
                 pane.refresh()
-            self.set_class(not (pane.boxed or pane.is_empty), "-bare")
             caption = one_line(pane.caption, 60)
             if caption != (self.border_subtitle or ""):
                 self.border_subtitle = Content(caption) if caption else None
