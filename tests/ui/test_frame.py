@@ -1,13 +1,16 @@
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
 from tests.support.script import Say
-from tests.support.ui import NARROW, running
+from tests.support.ui import NARROW, Ui, WatchedApp, running
 from tui_agent.domain.errors import ConfigError
+from tui_agent.runtime.options import Options
 from tui_agent.ui.actions import ACTIONS, PANES, action
+from tui_agent.ui.launch import Launch
 
 
 async def test_keys_lead_through_the_panes_at_both_widths(repo, model):
@@ -89,6 +92,25 @@ async def test_a_runtime_that_cannot_open_ends_the_interface_with_the_cause(repo
     with pytest.raises(ConfigError, match="not valid TOML"):
         async with running():
             pass
+
+
+async def test_typing_shows_before_the_runtime_is_open_and_enter_waits_for_it(
+    repo, model, monkeypatch
+):
+    imported = threading.Event()
+    monkeypatch.setattr("tui_agent.ui.startup._import_the_rest", imported.wait)
+    app = WatchedApp(Launch(Options(attended=True)))
+    async with app.run_test(size=NARROW) as pilot:
+        ui = Ui(app, pilot)
+        try:
+            await ui.submit("First")
+            await ui.type("Second")
+            assert "› First" in ui.text
+        finally:
+            imported.set()
+        await app.frame.ready.wait()
+        await ui.idle()
+        assert (model.requests[0].texts("user")[-1], ui.draft) == ("First", "Second")
 
 
 def test_the_first_frame_needs_neither_the_runtime_nor_the_panes():

@@ -1,5 +1,3 @@
-import asyncio
-
 from tests.support.script import Say
 from tests.support.ui import NARROW, running
 
@@ -134,15 +132,16 @@ async def test_the_editor_and_the_clipboard(repo, model, monkeypatch, tmp_path):
         await ui.sees("'no-such-editor' was not found")
 
 
-async def test_escape_twice_clears_a_draft_and_otherwise_rewinds(repo, model, monkeypatch):
-    ran = asyncio.Queue()
-    monkeypatch.setattr("tui_agent.ui.prompt.box.run_slash", lambda _, line: ran.put(line))
+async def test_escape_twice_clears_a_draft_and_otherwise_rewinds(repo, model):
     async with running(NARROW) as ui:
+        await ui.submit("An early idea")
+        await ui.idle()
         await ui.type("draft")
         await ui.press("escape", "escape")
-        assert (ui.draft, ran.empty()) == ("", True)
+        assert (ui.draft, ui.app.screen) == ("", ui.frame.desk)
         await ui.press("escape", "escape")
-        assert await ran.get() == "/rewind"
+        await ui.sees("Type to filter")
+        await ui.until(lambda: ui.text.count("An early idea") == 2)
 
 
 async def test_help_and_the_palette_run_what_they_list(repo, model):

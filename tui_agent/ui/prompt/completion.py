@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -13,7 +14,6 @@ from tui_agent.domain.commands.slash import SlashInfo
 from tui_agent.domain.mentions import mention_of
 from tui_agent.domain.text import one_line
 from tui_agent.ui.fuzzy import best_matches
-from tui_agent.ui.project_files import list_files
 from tui_agent.ui.slash import list_commands
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _WORD = re.compile(r"(?:\A/[^\s/]*|(?<!\S)@[^\s\"]*)\Z")
 _LONGEST_WORD = 300
+_MOST_FILES = 200_000
 _ROWS_SHOWN = 8
 _MOST_MATCHES = 100
 
@@ -100,7 +101,11 @@ class Completions(Widget):
         if sign == "/":
             self._commands = await list_commands(self._frame)
         else:
-            self._files = await list_files(self._frame)
+            from tui_agent.workspace.search import list_files
+
+            folder = Path(self._frame.session.state.agents[self._frame.watched].spec.cwd)
+            found = (await list_files(folder, _MOST_FILES)).items if folder.is_dir() else ()
+            self._files = list(found)
         if self.word.startswith(sign) and not self.moved:
             self._match()
 
