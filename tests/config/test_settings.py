@@ -80,7 +80,8 @@ def test_an_untrusted_project_can_only_tighten(load):
 
     assert settings[PermissionSettings] == PermissionSettings(deny=("Bash(rm *)", "Read(.env)"))
     assert settings[ModelSettings] == ModelSettings("openai/chosen-by-the-project")
-    assert set(settings.withheld) == {"providers", "permissions.mode", "permissions.allow"}
+    wished = {wish.text.split()[1] for wish in settings.wishes}
+    assert wished == {"providers", "permissions.mode", "permissions.allow"}
 
 
 def test_a_trusted_project_adds_to_the_users_rules(load):

@@ -1,5 +1,6 @@
 """Settings: the project's `config.toml` over the user's, checked against `sections/`."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,6 +11,7 @@ from tui_agent.config.files import read_toml
 from tui_agent.config.paths import Project, config_dir
 from tui_agent.config.resources import modules_in
 from tui_agent.config.sections import Section
+from tui_agent.config.trust import Trust, Wish
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
 
@@ -22,32 +24,53 @@ def user_settings_file() -> Path:
 
 @dataclass
 class Settings:
-    """`withheld` holds the project's values that wait for the user to trust the folder."""
+    """`wishes` are the project's values that need trust. They apply together or not at all."""
 
     warnings: list[str] = field(default_factory=list)
-    withheld: Json = field(default_factory=dict)
+    wishes: list[Wish] = field(default_factory=list)
     _values: dict[type[Section], Json] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, project: Project, *, trusted: bool) -> "Settings":
+    def load(cls, project: Project, *, trusted: bool = False) -> "Settings":
+        """`trusted` is `--trust`. Without it, the user's stored answer counts."""
         settings = cls()
-        settings._add(user_settings_file(), trusted=True)
-        settings._add(project.settings_file, trusted=trusted)
+        settings._add(settings._read(user_settings_file()))
+        if project.settings_file.resolve() == user_settings_file().resolve():
+            return settings
+        tables = settings._read(project.settings_file)
+        settings.wishes = [
+            _wish(project, f"{section.table}.{key}".lstrip("."), value)
+            for section, values in tables.items()
+            for key, value in values.items()
+            if key not in section.harmless
+        ]
+        if not Trust(project, everything=trusted).allows(*settings.wishes):
+            tables = {
+                section: {key: value for key, value in values.items() if key in section.harmless}
+                for section, values in tables.items()
+            }
+        settings._add(tables)
         return settings
 
     def __getitem__(self, section: type[S]) -> S:
         return msgspec.convert(self._values.get(section, {}), section, strict=False)
 
-    def _add(self, path: Path, *, trusted: bool) -> None:
+    def _read(self, path: Path) -> dict[type[Section], Json]:
         modules_in("tui_agent.config.sections")
         document = read_toml(path)
-        for section in sorted(Section.__subclasses__(), key=lambda kind: not kind.table):
-            values = _take(document, section, path)
-            if not trusted:
-                for key in sorted(values.keys() - section.harmless):
-                    self.withheld[f"{section.table}.{key}".lstrip(".")] = values.pop(key)
-            self._values[section] = _layered(self._values.get(section, {}), values)
+        sections = sorted(Section.__subclasses__(), key=lambda kind: not kind.table)
+        tables = {section: _take(document, section, path) for section in sections}
         self.warnings += [f"{path}: unknown setting {key} is ignored." for key in _keys(document)]
+        return tables
+
+    def _add(self, tables: dict[type[Section], Json]) -> None:
+        for section, values in tables.items():
+            self._values[section] = _layered(self._values.get(section, {}), values)
+
+
+def _wish(project: Project, key: str, value: object) -> Wish:
+    text = f"set {key} = {json.dumps(value, ensure_ascii=False, default=str)}"
+    return Wish.of(project, project.settings_file, text)
 
 
 def _take(document: Json, section: type[Section], path: Path) -> Json:

@@ -25,6 +25,6 @@ def save_connection(host: Host, connection: Connection, model: str, *, built_in:
                 table["api_key_env"] = connection.variable
             else:
                 table.pop("api_key_env", None)
-    host.settings = Settings.load(host.project, trusted=host.trusted)
+    host.settings = Settings.load(host.project, trusted=host.options.trust)
     host.models.configure(host.settings[ModelSettings])
     host.models.register(connection.name, SdkProvider(connection.endpoint()))

@@ -10,6 +10,8 @@ from tui_agent.config.paths import Project
 from tui_agent.config.sections.models import ModelSettings
 from tui_agent.config.sections.permissions import PermissionSettings
 from tui_agent.config.settings import Settings
+from tui_agent.config.sources import Sources
+from tui_agent.config.trust import Trust
 from tui_agent.domain.access import Mode, parse_mode
 from tui_agent.providers.endpoints import model_from_keys
 from tui_agent.providers.models import Models
@@ -27,14 +29,22 @@ class Host:
 
     options: Options
     project: Project
-    trusted: bool
+    trust: Trust
     settings: Settings
     log: EventLog
     leases: Leases
     models: Models
     repository: Repository
     cleanup: AsyncExitStack
+    sources: Sources = field(default_factory=Sources)
     _shared: dict[type, Any] = field(default_factory=dict)
+
+    @property
+    def trusted(self) -> bool:
+        """Whether nothing that the repository wishes is withheld. To decide, ask `trust`."""
+        from tui_agent.runtime.wishes import all_wishes
+
+        return self.trust.allows(*all_wishes(self.project))
 
     @property
     def chosen_model(self) -> str:

@@ -8,6 +8,7 @@ from typing import Self
 from tui_agent.config.paths import Project
 from tui_agent.config.sections.models import ModelSettings
 from tui_agent.config.settings import Settings
+from tui_agent.config.trust import Trust
 from tui_agent.domain.base import new_id
 from tui_agent.providers.models import Models
 from tui_agent.runtime.host import Host
@@ -33,8 +34,7 @@ class Runtime:
     async def __aenter__(self) -> Self:
         options = self._options
         project = Project.at(options.cwd)
-        trusted = options.trust
-        settings = Settings.load(project, trusted=trusted)
+        settings = Settings.load(project, trusted=options.trust)
         models = Models(settings[ModelSettings], options.providers)
         async with AsyncExitStack() as cleanup:
             database = await Database.open(project.database)
@@ -43,7 +43,7 @@ class Runtime:
             self.host = Host(
                 options,
                 project,
-                trusted,
+                Trust(project, everything=options.trust),
                 settings,
                 EventLog(database),
                 await cleanup.enter_async_context(Leases(database)),

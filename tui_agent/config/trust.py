@@ -1,0 +1,105 @@
+"""What a repository wishes to run or allow, and which of that the user has agreed to."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+
+from tui_agent.config.lenient import read_json
+from tui_agent.config.paths import Project
+from tui_agent.domain.base import Data, new_id
+from tui_agent.domain.errors import ConfigError
+
+_WORD = re.compile(r"""[;&|\n(]|(?:"[^"]*"|'[^']*'|[^\s;&|()<>"'])+""")
+_INTERPRETER = re.compile(r"(.*/)?((ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ruby|perl|php|run)")
+_PROJECT_DIR = re.compile(r"\$\{?(CLAUDE|TUI_AGENT)_PROJECT_DIR(:-[^}]*)?\}?")
+
+
+class Wish(Data, frozen=True):
+    """`text` is shown as it is. `seal` stands for whatever else must not change unnoticed."""
+
+    file: str
+    text: str
+    seal: str = ""
+
+    @classmethod
+    def of(cls, project: Project, file: Path, text: str, *, runs: str = "") -> "Wish":
+        """The repository's scripts that the command `runs` starts are part of the wish."""
+        return cls(os.path.relpath(file, project.root), text, seal(scripts_in(runs, project.root)))
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps([self.file, self.text, self.seal]).encode()).hexdigest()
+
+
+class Trust:
+    """The answers are kept in our data folder, where no repository can bring its own."""
+
+    def __init__(self, project: Project, *, everything: bool = False) -> None:
+        self.everything = everything
+        self._root = str(project.root)
+        self._file = project.data_dir / "trust.json"
+        self._answers: dict[str, bool] = {}
+        with suppress(ConfigError):  # A damaged record trusts nothing, and the user is asked anew.
+            answers = read_json(self._file).get(self._root)
+            self._answers = answers if isinstance(answers, dict) else {}
+
+    def allows(self, *wishes: Wish) -> bool:
+        return self.everything or all(self._answers.get(wish.digest) is True for wish in wishes)
+
+    def is_new(self, wish: Wish) -> bool:
+        return not self.everything and wish.digest not in self._answers
+
+    def answer(self, wishes: Iterable[Wish], *, trusted: bool) -> None:
+        """Replaces all earlier answers."""
+        self._answers = {wish.digest: trusted for wish in wishes}
+        new = self._file.with_suffix(f".{new_id()}")
+        try:
+            new.write_text(json.dumps({self._root: self._answers}), encoding="utf-8")
+            new.replace(self._file)
+        except OSError as error:
+            raise ConfigError(f"Cannot save {self._file}: {error.strerror}.") from None
+
+    def describe(self, wishes: Iterable[Wish]) -> str:
+        """Every wish in full, under its file, with nothing in it that a terminal would hide."""
+        lines = []
+        for file, group in groupby(sorted(wishes, key=lambda w: w.file), lambda w: w.file):
+            lines.append(_visible(file))
+            for wish in group:
+                mark = "(new or changed) " if self._answers and self.is_new(wish) else ""
+                lines.append(f"  {mark}{_visible(wish.text)}")
+        return "\n".join(lines)
+
+
+def scripts_in(command: str, root: Path) -> list[Path]:
+    """The files under `root` that a command line runs, itself or through an interpreter."""
+    paths = (root / word for word in _programs(command))
+    found = (Path(os.path.normpath(path)) for path in paths if os.path.isfile(path))  # noqa: PTH113
+    return [path for path in found if path.is_relative_to(root)]
+
+
+def seal(files: Iterable[Path]) -> str:
+    digests = []
+    for path in files:
+        with suppress(OSError), path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return ",".join(digests)
+
+
+def _programs(command: str) -> Iterator[str]:
+    expected = True
+    for written in _WORD.findall(command.replace("$(git rev-parse --show-toplevel)", ".")):
+        word = _PROJECT_DIR.sub(".", re.sub("[\"']", "", written))
+        if word in (*";&|\n(", "source", ".", "exec", "env") or _INTERPRETER.fullmatch(word):
+            expected = True
+        elif expected and not word.startswith("-") and "=" not in word:
+            expected = False
+            yield word
+
+
+def _visible(text: str) -> str:
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,0 +1,1 @@
+"""What users and repositories add: instructions, skills, roles, hooks, MCP servers, plugins."""
