@@ -106,6 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
                 break
             if sent == say.hold_after:
                 self.server.held.append(say)
+                say.begun.set()
                 say.release.wait()
             name = f"event: {frame['type']}\n" if "type" in frame else ""
             data = f"{name}data: {frame if isinstance(frame, str) else json.dumps(frame)}\n\n"

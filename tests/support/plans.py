@@ -1,9 +1,11 @@
 """Scripts for runs with children."""
 
+import asyncio
 import re
 
+from tests.support.repository import git
 from tests.support.script import Call, Say, by_opening, call, in_order
-from tests.support.sessions import until
+from tests.support.sessions import PATIENCE, until
 
 
 def task(task_id, **fields):
@@ -29,6 +31,33 @@ def write_and_report(files, summary="Written."):
     calls = [Call("read_file", {"path": path}) for path in files]
     calls += [Call("write_file", {"path": path, "content": text}) for path, text in files.items()]
     return Say(calls=[*calls, Call("report", {"status": "done", "summary": summary})])
+
+
+def done(summary="Done.", **more):
+    return call("report", **{"status": "done", "summary": summary} | more)
+
+
+def held(reply):
+    """The same reply, which hangs until its `release` is set."""
+    reply.hold_after = 0
+    return reply
+
+
+async def asked_for(reply):
+    """Wait until the model has begun a reply that is `held`."""
+    assert await asyncio.to_thread(reply.begun.wait, PATIENCE)
+
+
+def requests_of(model, task_id):
+    """The requests of a task's child, or with None those of the root."""
+    if task_id is None:
+        return [seen for seen in model.requests if "dispatch" in seen.tools]
+    return [seen for seen in model.requests if f"Your task ({task_id})" in seen.texts("user")[0]]
+
+
+def worktrees(repo):
+    listed = git(repo, "worktree", "list", "--porcelain").splitlines()
+    return [line for line in listed if line.startswith("worktree ")][1:]
 
 
 def waiting_root(opening):

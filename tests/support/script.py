@@ -32,6 +32,7 @@ class Say:
     frames: list[dict] | None = None  # Sent in place of a well-formed stream.
     stop_after: int | None = None  # End the stream cleanly after this many frames.
     hold_after: int | None = None  # Pause after this many frames, until `release` is set.
+    begun: threading.Event = field(default_factory=threading.Event)  # Set as the pause starts.
     release: threading.Event = field(default_factory=threading.Event)
 
 
