@@ -1,9 +1,12 @@
 """Replacing a passage of text. Loose matching only finds the place: the rest stays as it was."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cached_property
 from itertools import islice, zip_longest
 
 from tui_agent.domain.errors import Refusal
@@ -24,14 +27,33 @@ _PLACES_LISTED = 8
 _HINT_LINES = 12
 
 
+@dataclass
+class _Source:
+    text: str
+
+    def with_passage(self, found: re.Match[str], passage: str) -> str:
+        return self.text[: found.start()] + passage + self.text[found.end() :]
+
+    def ending_near(self, position: int) -> str:
+        """That of the line at this position, or else of the last line that has one."""
+        endings = self._endings
+        index = bisect_left(endings, (position, ""))
+        return endings[min(index, len(endings) - 1)][1] if endings else "\n"
+
+    @cached_property
+    def _endings(self) -> list[tuple[int, str]]:
+        return [(found.start(), found[0]) for found in _ENDING.finditer(self.text)]
+
+
 def replaced(text: str, old: str, new: str, *, everywhere: bool = False) -> tuple[str, str]:
     """The new text, and what had to be overlooked to find `old`, if anything."""
     if not old:
         raise Refusal("old_text is empty. To create or replace a whole file, use write_file.")
+    source = _Source(text)
     if everywhere and _exactly(old).search(text):
-        return _exactly(old).sub(lambda found: _rewritten(text, found, old, new), text), ""
+        return _exactly(old).sub(lambda found: _rewritten(source, found, old, new), text), ""
     if found := _only(_exactly(old), text, "occurs", ", or set replace_all"):
-        return text[: found.start()] + _rewritten(text, found, old, new) + text[found.end() :], ""
+        return source.with_passage(found, _rewritten(source, found, old, new)), ""
     folded, loosely = text.translate(_FOLDED), "is not there exactly, and loosely it fits"
     overlooked, reindenter = "the style of quotes, dashes and spaces", None
     found = _only(_exactly(old.translate(_FOLDED)), folded, loosely)
@@ -42,8 +64,7 @@ def replaced(text: str, old: str, new: str, *, everywhere: bool = False) -> tupl
             overlooked, reindenter = "whitespace", Reindenter(_lines(old), present, _lines(new))
     if not found:
         raise Refusal(f"old_text is not in the file. {_nearest(text, old)}")
-    passage = _rewritten(text, found, old, new, reindenter)
-    return text[: found.start()] + passage + text[found.end() :], overlooked
+    return source.with_passage(found, _rewritten(source, found, old, new, reindenter)), overlooked
 
 
 def with_endings_of(text: str, new: str) -> str:
@@ -102,14 +123,14 @@ def _only(pattern: re.Pattern[str], text: str, verb: str, advice: str = "") -> r
 
 
 def _rewritten(
-    text: str, found: re.Match[str], old: str, new: str, reindenter: Reindenter | None = None
+    source: _Source, found: re.Match[str], old: str, new: str, reindenter: Reindenter | None = None
 ) -> str:
     """What takes the passage's place. A line that `new` repeats from `old` keeps its bytes."""
-    pieces = _ENDING.split(text[found.start() : found.end()])
+    pieces = _ENDING.split(source.text[found.start() : found.end()])
     present, old_lines, new_lines = pieces[::2], _lines(old), _lines(new)
     if len(new_lines) == len(old_lines) == 1 and not reindenter:
         return _changed_line(present[0], old, new)
-    endings = [*pieces[1::2], _ending_near(text, found.end())]
+    endings = [*pieces[1::2], source.ending_near(found.end())]
     result, local = [], 0
     for _, start, stop, new_start, new_stop in SequenceMatcher(
         None, old_lines, new_lines
@@ -155,12 +176,6 @@ def _changed_loose_line(present: str, old: str, new: str, reindenter: Reindenter
 
 def _trail(line: str) -> str:
     return line[len(line.rstrip(" \t")) :]
-
-
-def _ending_near(text: str, position: int) -> str:
-    last_before = max(text.rfind("\n", 0, position), text.rfind("\r", 0, position))
-    found = _ENDING.search(text, position) or _ENDING.search(text, max(0, last_before - 1))
-    return found[0] if found else "\n"
 
 
 def _nearest(text: str, old: str) -> str:
