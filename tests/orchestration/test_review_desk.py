@@ -29,7 +29,7 @@ async def test_a_draft_of_an_earlier_attempt_decides_nothing(session):
     with pytest.raises(Refusal, match="at attempt 2 now"):
         await session.send(DecideDraft(draft, "merge"))
     assert (await session.send(ReadDiff("a", since_last=True))).files[0].added == 1
-    assert (await session.send(RunSlashCommand("/diff a"))).text.endswith("+```\n``````")
+    assert "+```\n````" in (await session.send(RunSlashCommand("/diff a"))).text
 
 
 async def test_a_resolution_never_overwrites_a_later_edit(session, repo):

@@ -71,7 +71,7 @@ async def test_drops_a_hunk_tests_that_selection_merges_and_undoes(reviewing, re
 
         await keys(ui, "u")
         assert (repo / "notes.txt").read_text() == NOTES
-        await keys(ui, "R", "m")
+        await keys(ui, "R", "m", "M")
         assert (repo / "notes.txt").read_text() == TWO_HUNKS
 
 

@@ -1,11 +1,9 @@
 """Diffs for every surface, and the commands of the review desk."""
 
-import re
-
 from tui_agent.domain.commands import review
 from tui_agent.domain.commands.slash import SlashReply
 from tui_agent.domain.patches import Patch
-from tui_agent.domain.text import clip
+from tui_agent.domain.text import clip, fenced
 from tui_agent.orchestration.review_desk import ReviewDesk
 from tui_agent.runtime.features.rewind import checkpoints
 from tui_agent.runtime.wiring import Wiring
@@ -14,7 +12,7 @@ _DIFF_TEXT_LIMIT = 200_000
 
 
 def install(wiring: Wiring) -> None:
-    router = wiring.router
+    router, taken = wiring.router, wiring.service(checkpoints)
     desk = ReviewDesk(wiring.journal, wiring.host.repository, router)
     router.on(review.CompareTrees, desk.compare)
     router.on(review.ReadDiff, desk.diff)
@@ -29,7 +27,7 @@ def install(wiring: Wiring) -> None:
     router.on(review.MergeResolved, desk.merge_resolved)
 
     async def own_changes(_: review.ReadOwnChanges) -> Patch:
-        trees = await wiring.service(checkpoints).own_changes()
+        trees = await taken.own_changes()
         return await desk.compare(review.CompareTrees(*trees)) if trees else Patch("", "")
 
     router.on(review.ReadOwnChanges, own_changes)
@@ -37,7 +35,6 @@ def install(wiring: Wiring) -> None:
     async def show_diff(task_id: str) -> SlashReply:
         patch = await router.send(review.ReadDiff(task_id) if task_id else review.ReadOwnChanges())
         text = clip(patch.as_text(), _DIFF_TEXT_LIMIT)
-        fence = "```" + max(re.findall("`+", text), default="")
-        return SlashReply(f"{fence}diff\n{text}{fence}" if text else "No file has changed.")
+        return SlashReply(fenced(text, "diff") if text else "No file has changed.")
 
     wiring.slash.add("diff", "Show the agent's own changes, or a task's", show_diff, "[TASK]")

@@ -93,7 +93,7 @@ class Brief:
                 ("Candidate:", "accent", f"approving it dismisses {', '.join(self.rivals)}")
             )
         if self.failure:
-            output = self.failure.removesuffix("```")
+            output = self.failure.rstrip("`\n")
             facts.append(_outcome("merged result", Check(task.verify, False, output)))
         if self.conflicts and task.status in IN_REVIEW:
             label = "⚠ conflicts:" if task.status == "conflict" else "⚠ will conflict:"

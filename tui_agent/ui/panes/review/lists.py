@@ -90,7 +90,7 @@ class FileList(Sheet):
 
     def in_one_line(self, width: int, palette: Palette) -> list[Line]:
         """For a narrow screen: the names from just before the open file onward."""
-        line = [Segment(f"{self.title.strip()}: ", palette.muted)]
+        line = [Segment(self.title.strip() + (": " if len(self) else ""), palette.muted)]
         first = max(0, self.cursor - 1)
         line += [Segment("… ", palette.muted)] * bool(first)
         for row, file in enumerate(self.reading.patch.files[first : first + width // 4], first):

@@ -34,6 +34,7 @@ class SheetView(Widget):
         self._window: list[tuple[int, Line]] = []  # Each line in view, with its row.
         self._palette: Palette | None = None
         self._title = ""
+        self._unsettled = False  # The sheet changed while the view was hidden, and had no size.
         self._followed: object = None
 
     def show(self, sheet: Sheet) -> None:
@@ -66,14 +67,16 @@ class SheetView(Widget):
     def scroll_lines(self, lines: int) -> None:
         self._settle(self._shifted(self.sheet.top, lines))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._unsettled:
+            self._follow_cursor()
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         lines = self._window
         return to_strip(lines[y][1] if y < len(lines) else [], self.size.width, self.rich_style)
 
     def on_resize(self) -> None:
-        self._follow_cursor()
-
-    def on_show(self) -> None:
         self._follow_cursor()
 
     def on_click(self, event: events.Click) -> None:
@@ -113,7 +116,9 @@ class SheetView(Widget):
         self._settle(top)
 
     def _settle(self, top: tuple[int, int]) -> None:
-        if not self.size.height or self._palette is None:
+        self._unsettled = not self.size.height
+        if self._unsettled or self._palette is None:
+            self.refresh()
             return
         top = self._shifted(top, 0)
         if self._shifted(top, self.size.height)[0] >= len(self.sheet):
