@@ -7,10 +7,16 @@ NOTES = "".join(f"line {number}\n" for number in range(1, 31))
 TWO_HUNKS = NOTES.replace("line 3\n", "line three\n").replace("line 25\n", "line 25\ndebug\n")
 
 
-def script_reports(model, verify="", **attempts):
+def _reporting(files, status):
+    reply = write_and_report(files)
+    reply.calls[-1].arguments["status"] = status
+    return reply
+
+
+def script_reports(model, verify="", status="done", **attempts):
     """Each keyword is a task: the files that its child writes, or a list for each attempt."""
     children = {
-        name: [write_and_report(files) for files in (each if isinstance(each, list) else [each])]
+        name: [_reporting(f, status) for f in (each if isinstance(each, list) else [each])]
         for name, each in attempts.items()
     }
     opening = plan_and_dispatch(*(task(name, verify=verify) for name in attempts))

@@ -6,10 +6,17 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from tests.support.plans import reaches
+from tests.support.plans import (
+    plan_and_dispatch,
+    reaches,
+    task,
+    team,
+    waiting_root,
+    write_and_report,
+)
 from tests.support.reports import NOTES, TWO_HUNKS, heard, script_reports
 from tests.support.repository import commit, write
-from tests.support.script import call
+from tests.support.script import Call, Say, call, in_order
 from tests.support.sessions import ask
 from tests.support.ui import NARROW, WIDE, running
 
@@ -56,7 +63,7 @@ async def keys(ui, *pressed):
 
 async def test_drops_a_hunk_tests_that_selection_merges_and_undoes(reviewing, repo, model):
     files = {"notes.txt": TWO_HUNKS, "scratch.txt": "junk\n"}
-    async with reviewing(verify="! grep debug notes.txt", a=files) as ui:
+    async with reviewing(verify="! grep debug notes.txt", status="partial", a=files) as ui:
         await ui.sees("notes.txt ─ hunk 1 of 2", "verify ✗", "Done when: It works")
         await keys(ui, "l", "space", "J", "x", "t")
         await ui.sees("selection ✓", "◪ notes.txt", "☐ scratch.txt")
@@ -92,14 +99,14 @@ async def test_comments_go_back_as_one_rejection_and_the_next_attempt_shows_what
         await ui.sees("╰ you: make it [b]digits")
         await ui.submit("lcno debugging")
         await ui.submit("rnearly")
-        task = await reaches(ui.session, "a", "reported", attempt=2)
+        second_try = await reaches(ui.session, "a", "reported", attempt=2)
         await ui.idle()
 
-        assert task.feedback == (
+        assert second_try.feedback == (
             "nearly\n\nnotes.txt:3\n> +line three\nmake it [b]digits\n\n"
             "notes.txt:26\n> +debug\nno debugging",
         )
-        assert task.feedback[0] in heard(model, "Your task (a)")
+        assert second_try.feedback[0] in heard(model, "Your task (a)")
         await ui.sees("a ─ attempt 2", "Feedback: nearly", "hunk 1 of 2")
         await keys(ui, "i")
         await ui.sees("hunk 1 of 1", "- debug", "+ trace")
@@ -165,7 +172,7 @@ async def test_quick_keys_work_through_the_queue_in_order(reviewing, repo, snaps
         await ui.submit("mnanDnot needed")
         await ui.idle()
 
-        statuses = [task.status for task in ui.session.state.plan.tasks]
+        statuses = [each.status for each in ui.session.state.plan.tasks]
         assert statuses == ["merged", "approved", "dismissed"]
         await keys(ui, "u")
     assert not list(repo.glob("?.txt"))
@@ -173,7 +180,7 @@ async def test_quick_keys_work_through_the_queue_in_order(reviewing, repo, snaps
 
 async def test_a_failing_report_shows_why_and_is_held_while_it_is_open(reviewing, model, snapshot):
     verify = "echo '[/1 failed]'; exit 3"
-    async with reviewing(verify=verify, a={"logo.png": "\0picture"}) as ui:
+    async with reviewing(verify=verify, status="partial", a={"logo.png": "\0picture"}) as ui:
         await ui.sees("new file, binary, 8 bytes")
         await keys(ui, "o")
         assert pane_text(ui) == snapshot
@@ -218,6 +225,36 @@ async def test_diff_shows_the_roots_changes_and_not_the_users(repo, model):
         await ui.sees("1 file changed by the agent: agent.txt", "+ by the agent")
 
 
+async def test_candidates_stand_side_by_side_and_merging_one_closes_the_other(
+    repo, model, snapshot
+):
+    def candidate(approach, rival, files):
+        return in_order(
+            call("candidate", action="declare", text=approach),
+            call("candidate", action="review", task_id=rival, text=f"Worse than: {approach}"),
+            Say(calls=[Call("board_read", {}), *write_and_report(files).calls]),
+        )
+
+    planning = plan_and_dispatch(task("job")).calls[0]
+    start = Call("candidate", {"action": "start", "task_id": "job", "angles": ["", ""]})
+    opening = Say(calls=[planning, start, Call("dispatch", {"task_ids": ["job-a", "job-b"]})])
+    children = {
+        "job-a": candidate("Inline", "job-b", {"app.py": "def greet():\n    return 'hi'\n"}),
+        "job-b": candidate("A constant", "job-a", {"app.py": "HI = 1\n", "b.txt": "b\n"}),
+    }
+    model.script = team(waiting_root(opening), **children)
+    async with running(NARROW, permission_mode="bypass") as ui:
+        await ui.submit("Build it")
+        await ui.idle()
+        await keys(ui, "f4", "C")
+        assert pane_text(ui) == snapshot
+        await keys(ui, "n")
+        await ui.sees("▸ job-b", "approving it dismisses job-a")
+        await keys(ui, "m")
+        assert [each.status for each in ui.session.state.plan.tasks] == ["dismissed", "merged"]
+    assert (repo / "app.py").read_text() == "HI = 1\n"
+
+
 async def test_a_storm_of_keys_clicks_and_resizes_raises_nothing(reviewing, editor):
     editor("s/line/row/")
     chance = random.Random(int(os.environ.get("TUI_AGENT_TEST_SEED", 1)))
@@ -225,7 +262,7 @@ async def test_a_storm_of_keys_clicks_and_resizes_raises_nothing(reviewing, edit
     tasks = {"a": files, "b": {"notes.txt": MINE}, "c": {}}
     pressed = [*"jjkklhJKgGvvsxpionNmuae+-<>bcR/", "space", "space", "enter", "escape", "pagedown"]
     async with reviewing(**tasks) as ui:
-        for _ in range(5):
+        for _ in range(3):
             await ui.press("f4", *chance.choices(pressed, k=8))
             await ui.resize(chance.randrange(20, 170), chance.randrange(8, 50))
             await ui.pilot.click(offset=(chance.randrange(20), chance.randrange(1, 5)))

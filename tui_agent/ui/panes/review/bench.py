@@ -204,7 +204,10 @@ class Bench(Pane):
                 patch = await self.send(CompareTrees(task.base, task.approved_tree))
                 reading = Reading(patch, "merged")
             self.case, self.reading = case, reading
-            self.cover = self.cover if isinstance(self.cover, Comparison) else None
+            if not isinstance(self.cover, Comparison):
+                # With no diff, as for a proposal, the words are the work.
+                wordy = self.brief if reading and not reading.patch.files else None
+                self.cover = wordy.full() if wordy else None
         if isinstance(self.cover, Comparison):
             self.cover.chosen = self._wanted
             self.cover = self.cover if self.cover.includes(task) else None
