@@ -9,6 +9,7 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import Check, Task
 from tui_agent.domain.text import clip
+from tui_agent.orchestration.briefs import relocated
 from tui_agent.orchestration.workspaces import Workspaces
 from tui_agent.tools.gate import Gate
 from tui_agent.workspace.furnishing import SETUP_COMMANDS
@@ -33,12 +34,12 @@ class Verifier:
     async def in_workspace(self, task: Task, name: str) -> Check:
         agent = self._state.agents.get(task.agent_id) or self._state.root
         scope = Scope(self._workspaces.path(name), self._workspaces.cwd(name), isolated=True)
-        command = task.verify.replace(self._state.root.spec.workspace, str(scope.workspace))
+        command = relocated(task.verify, self._state.root.spec.workspace, str(scope.workspace))
         arguments = {"command": command, "timeout": TIMEOUT_SECONDS}
         try:
             output = await self._gate.perform(agent.spec, scope, "bash", arguments)
         except Refusal as refusal:
-            return Check(task.verify, False, str(refusal))
+            return Check(task.verify, False, str(refusal), ran=False)
         return Check(task.verify, not output.failed, clip(output.text, OUTPUT_LIMIT))
 
     async def on_tree(self, tasks: Sequence[Task], tree: str) -> Check:

@@ -6,8 +6,8 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.workspace.git import joined
 from tui_agent.workspace.repository import Repository
 from tui_agent.workspace.snapshots import GITLINK
+from tui_agent.workspace.waiting import folder_lock
 
 _PARTIAL = ".tui-agent-landing.tmp"  # One fixed name, so that a later try clears a crash's.
 
@@ -39,7 +40,7 @@ async def apply_tree(
     if not changes:
         return
     root = repository.root
-    async with _landing_lock(root):
+    async with folder_lock(root, fcntl.LOCK_EX):
         with tempfile.TemporaryDirectory(prefix="tui-agent-landing-") as name:
             stage = Path(name)
             await _write_out(repository, after, [c.path for c in changes if c.new_blob], stage)
@@ -51,17 +52,6 @@ async def apply_tree(
                 )
             wanted = [change for change in changes if change.path not in edited]
             await asyncio.to_thread(_swap_in, root, stage, wanted)
-
-
-@asynccontextmanager
-async def _landing_lock(root: Path) -> AsyncIterator[None]:
-    """Locking the folder itself shuts out other processes, and leaves nothing in it."""
-    descriptor = os.open(root, os.O_RDONLY)
-    try:
-        await asyncio.to_thread(fcntl.flock, descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 async def _changes(repository: Repository, before: str, after: str) -> list[_Change]:

@@ -1,5 +1,6 @@
 """A checkout and its trees. The user's HEAD, index, branches and stash are never touched."""
 
+import fcntl
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from tui_agent.domain.tasks import FileChange
 from tui_agent.workspace.git import GitResult, git, joined
 from tui_agent.workspace.scratch_index import Location, scratch_index
 from tui_agent.workspace.snapshots import Snapshot, Snapshots
+from tui_agent.workspace.waiting import folder_lock
 
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -55,7 +57,8 @@ class Repository:
             yield env
 
     async def survey(self) -> Snapshot:
-        return await self._snapshots.take(await self.location())
+        async with folder_lock(self.root, fcntl.LOCK_SH):  # Never in the middle of a landing.
+            return await self._snapshots.take(await self.location())
 
     async def snapshot(self) -> str:
         """The working files as a tree, byte for byte. `survey` also says what is left out."""
