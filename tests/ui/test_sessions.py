@@ -34,7 +34,7 @@ async def test_a_session_runs_on_in_the_background_and_calls_for_the_user(repo, 
 
 
 async def test_search_jumps_to_a_childs_message(repo, model):
-    async with running(permission_mode="bypass") as ui:
+    async with running(NARROW, permission_mode="bypass") as ui:
         child = [Say("The 数据库 is at the Café.", call("glob", pattern="*").calls)]
         child += [Say("Filler.\n\n" * 60, write_and_report({"a.py": "1\n"}).calls)]
         await scenes.dispatched(ui, model, scout=child)
@@ -44,7 +44,7 @@ async def test_search_jumps_to_a_childs_message(repo, model):
 
         await ui.press("ctrl+s")
         await ui.type("cafe 数据")
-        await ui.sees(f"Add the feature › {scout.agent_id}")
+        await ui.sees("▌Add the feature", f"{scout.agent_id} · assistant")
         await ui.press("enter")
         await ui.until(lambda: ui.place == "transcript")
         await ui.sees("is at the Café.")
@@ -88,7 +88,7 @@ async def test_renames_exports_forks_and_deletes_a_stored_session(repo, model, o
 
 async def test_another_projects_session_is_found_and_read(repo, model, open_session, home):
     await ask(await open_session(cwd=home), "The zebra lives elsewhere")
-    async with running() as ui:
+    async with running(NARROW) as ui:
         await ui.submit("/sessions zebra")
         await ui.sees("Nothing matches.")
         await ui.press("tab")
@@ -99,7 +99,7 @@ async def test_another_projects_session_is_found_and_read(repo, model, open_sess
 
 async def test_a_fork_leaves_out_a_call_that_is_still_open(repo, model):
     model.reply(call("bash", command="touch made"))
-    async with running() as ui:
+    async with running(NARROW) as ui:
         await ui.submit("Go")
         await ui.sees("allow once")
         await ui.press("escape")

@@ -70,6 +70,10 @@ class Query:
                 return spans
         return []
 
+    def is_in(self, text: str) -> bool:
+        folded = _folded(text)
+        return all(_folded(term) in folded for term in self.terms)
+
     def excerpt(self, text: str, before: int, length: int) -> str:
         start = max(0, next(iter(self.places(text)), (0, 0))[0] - before)
         end = start + length

@@ -1,9 +1,9 @@
 from tests.support import scenes
-from tests.support.ui import running
+from tests.support.ui import NARROW, running
 
 
 async def test_reads_replies_composes_and_filters(repo, model):
-    async with running(permission_mode="bypass") as ui:
+    async with running(NARROW, permission_mode="bypass") as ui:
         await scenes.busy(ui, model)
         await ui.sees("Blackboard (1)")
         await ui.press("f6")

@@ -56,7 +56,7 @@ async def test_all_of_a_long_request_can_be_read_before_answering(repo, model, s
 
 async def test_several_choices_and_free_text_make_one_answer(repo, model):
     choices = (Choice("csv", "CSV"), Choice("xml", "XML"), Choice("own", "other", "o", "Which?"))
-    async with running() as ui:
+    async with running(NARROW) as ui:
         answer = asking(ui, title="Formats?", choices=choices, multiple=True)
         await ui.sees("1  ☐ CSV", "2  ☐ XML")
         await ui.press("2", "1", "2", "o", "enter")
@@ -67,7 +67,7 @@ async def test_several_choices_and_free_text_make_one_answer(repo, model):
 
 
 async def test_a_key_meant_for_a_withdrawn_request_does_not_answer_the_next(repo, model):
-    async with running() as ui:
+    async with running(NARROW) as ui:
         first, second = asking(ui, detail="the first"), asking(ui, detail="the second")
         await ui.sees("Inbox (2)", "the first", "go on")
         ui.frame.attention.guard_seconds = 3600

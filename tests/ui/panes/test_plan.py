@@ -3,9 +3,11 @@ from tests.support.plans import reaches
 from tests.support.script import call
 from tests.support.ui import running
 
+SMALL = (120, 24)  # Wide enough for the plan to stay beside the transcript.
+
 
 async def test_watches_cancels_edits_and_dispatches_a_child(repo, model):
-    async with running(permission_mode="bypass") as ui:
+    async with running(SMALL, permission_mode="bypass") as ui:
         sleeping = call("bash", command="sleep 300")
         await scenes.dispatched(ui, model, writer=[sleeping, scenes.held()])
         await ui.sees("    bash sleep 300")
@@ -35,7 +37,7 @@ async def test_watches_cancels_edits_and_dispatches_a_child(repo, model):
 
 
 async def test_folds_a_step_and_filters_tasks(repo, model):
-    async with running(permission_mode="bypass") as ui:
+    async with running(SMALL, permission_mode="bypass") as ui:
         await scenes.busy(ui, model)
         await ui.press("f2", "k", "enter")
         await ui.sees("▸ 1 Build")
@@ -51,7 +53,7 @@ async def test_folds_a_step_and_filters_tasks(repo, model):
 
 
 async def test_reopens_a_failed_task(repo, model):
-    async with running(permission_mode="bypass") as ui:
+    async with running(SMALL, permission_mode="bypass") as ui:
         await scenes.failing(ui, model)
         await ui.press("f2", "o")
         await ui.sees("Status: pending")
@@ -60,13 +62,13 @@ async def test_reopens_a_failed_task(repo, model):
 async def test_shows_todos_without_a_plan(repo, model):
     todos = [{"content": "Read it", "status": "completed"}, {"content": "Mend [it]"}]
     model.reply(call("todo_write", todos=todos))
-    async with running() as ui:
+    async with running(SMALL) as ui:
         await ui.submit("Go")
         await ui.until(lambda: "│   ✓ Read it" in ui.text and "│   ○ Mend [it]" in ui.text)
 
 
 async def test_pauses_and_resumes_all_children_from_the_heading(repo, model):
-    async with running(permission_mode="bypass") as ui:
+    async with running(SMALL, permission_mode="bypass") as ui:
         await scenes.dispatched(ui, model, a=lambda _: scenes.held(), b=lambda _: scenes.held())
         await ui.until(lambda: ui.text.count("    writing") == 2)
         await ui.press("f2", "g", "p")

@@ -30,6 +30,7 @@ def _task_facts(state: SessionState, plan: Plan, task: Task) -> Facts:
     agent = state.agents.get(task.agent_id)
     return [
         ("Status", task.status + (f", attempt {task.attempt}" if task.attempt > 1 else "")),
+        ("Now", plan.activity(task)),
         ("Note", task.note),
         ("Waits for", ", ".join(plan.blockers(task)) if task.status == "pending" else ""),
         ("Spent", spent(agent) if agent else ""),

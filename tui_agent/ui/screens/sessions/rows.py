@@ -41,11 +41,10 @@ def entry_lines(
         style = palette.warning if standing == NEEDS_YOU else palette.primary
         right = Segment(standing, style) if standing else _age(entry.updated_at, palette)
         return [spread([*title, *_marked(span(entry.title), query, palette)], [right], width)]
-    child = [] if entry.agent_id == ROOT else [span(f" › {entry.agent_id}", palette.muted)]
+    child = [] if entry.agent_id == ROOT else [span(f"{entry.agent_id}  ", palette.secondary)]
+    whence = [*child, _age(entry.at, palette)]
     return [
-        spread(
-            [*title, span(entry.title, palette.muted), *child], [_age(entry.at, palette)], width
-        ),
+        spread([*title, span(entry.title, palette.muted)], whence, width),
         shorten([Segment("  "), *_marked(span(entry.snippet), query, palette)], width),
     ]
 

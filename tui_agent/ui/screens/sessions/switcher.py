@@ -23,6 +23,7 @@ from tui_agent.ui.widgets.key_row import hint_line
 from tui_agent.ui.widgets.rows import Row, RowList
 
 _VERBS = {"new": "n", "rename": "r", "fork": "f", "export": "e", "delete": "x"}
+_SPEAKERS = ("user", "assistant")
 _MOST_SESSIONS = 300
 _PREVIEWED, _LOOKED_BACK = 4, 60
 
@@ -129,7 +130,7 @@ class Switcher(Dialog[tuple[str, Entry | None]]):
     async def _search(self, typed: str, everywhere: bool) -> None:
         query = Query.of(typed)
         sessions = await self._archive.sessions(everywhere=everywhere)
-        named = [row for row in sessions if all(Query((t,)).places(row.title) for t in query.terms)]
+        named = [row for row in sessions if query.is_in(row.title)]
         hits = await self._archive.search(typed, everywhere=everywhere)
         self._entries = {row.session_id: row for row in named[:_MOST_SESSIONS]}
         self._entries |= {f"{hit.session_id}:{hit.seq}": hit for hit in hits}
@@ -162,7 +163,7 @@ class Switcher(Dialog[tuple[str, Entry | None]]):
         elif entry:
             latest = await self._archive.messages(entry.session_id, count=_LOOKED_BACK)
             prompts = [index for index, (role, _) in enumerate(latest) if role == "user"]
-            said = [each for each in latest[max(prompts, default=0) :] if each[0] != "tool"]
+            said = [each for each in latest[max(prompts, default=0) :] if each[0] in _SPEAKERS]
             messages = said if len(said) <= _PREVIEWED else [said[0], *said[1 - _PREVIEWED :]]
         self._previewed = (entry, messages) if entry else None
         self._preview.redraw()
