@@ -28,7 +28,7 @@ class ReviewPane(Deciding):
             return [("undo", "undo"), onward, ("pick_report", "reports"), *moves]
         toggle = ""
         if sheet and sheet.marks.boxes:
-            dropped = sheet.marks.dropped and sheet.chosen <= sheet.marks.dropped
+            dropped = sheet.marks.dropped and set() < sheet.chosen <= sheet.marks.dropped
             toggle = f"{'keep' if dropped else 'drop'} {sheet.target}"
             toggle = toggle.split()[0] if self.boxes.narrow else toggle
         marks = [("toggle", toggle), ("comment", "comment" if sheet else "")]

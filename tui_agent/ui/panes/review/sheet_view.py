@@ -3,6 +3,7 @@
 from itertools import zip_longest
 
 from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.content import Content
 from textual.geometry import Region
@@ -146,7 +147,9 @@ class SheetView(Widget):
             for line in sheet.draw(row, width, palette):
                 line = emphasise(fill(line, width), find_in(line, self.wanted), palette.match)
                 bar = Segment("▌" if row in marked else " ", palette.primary)
-                drawn.append((row, [bar, *(fill(line, width, tint) if row in marked else line)]))
+                drawn.append(
+                    (row, [bar, *(_tinted(line, tint, palette) if row in marked else line)])
+                )
         window = drawn[skipped : skipped + height]
         if window and (first or len(window) < len(drawn)):
             seen = window[-1][0] - first + 1
@@ -155,3 +158,13 @@ class SheetView(Widget):
             for _, line in window[start : start + length]:
                 line.append(Segment("▐", palette.faint))
         return window
+
+
+def _tinted(line: Line, tint: Style, palette: Palette) -> Line:
+    """The cursor's tint replaces a heading's shade, and yields to that of a changed line."""
+    return [
+        Segment(
+            text, style + tint if style and style.bgcolor == palette.shade.bgcolor else tint + style
+        )
+        for text, style, _ in line
+    ]
