@@ -48,6 +48,8 @@ class Dispatcher:
         for task in tasks:
             task.check_move("dispatched")
             self._require_attempts_left(task, asker)
+            if asker == "user" and self._is_barred_by_plan_mode(task):
+                raise Refusal(f"Leave plan mode first: in it, {task.id} could change no file.")
             if not task.base and task.id not in ready and (blockers := plan.blockers(task)):
                 raise Refusal(f"Task {task.id} waits until these are merged: {listed(blockers)}.")
         return tasks
@@ -123,6 +125,10 @@ class Dispatcher:
             task, *([go_on] if duty(self._tasks.plan, task) else []), paused=False
         )
         self._crew.wake(task.agent_id)
+
+    def _is_barred_by_plan_mode(self, task: Task) -> bool:
+        only_reads = task.role in self._roles and self._roles[task.role].read_only
+        return self._journal.state.mode == "plan" and not only_reads
 
     def _require_attempts_left(self, task: Task, asker: Asker) -> None:
         if asker != "user" and task.attempt >= self._settings.max_attempts:
