@@ -1,0 +1,1 @@
+"""Prompts that run at set times, and the timetable and clock that timer modules share."""
