@@ -31,7 +31,7 @@ async def test_permissions_lists_adds_and_explains_rules(open_session):
     listed = await session.send(RunSlashCommand("/permissions deny Bash(make clean)"))
     checked = await session.send(RunSlashCommand("/permissions check make && make clean"))
 
-    assert "allow ` Bash(make *) `, --allowedTools" in listed.text
+    assert "allow `Bash(make *)`, --allowedTools" in listed.text
     assert "the deny rule Bash(make clean) matches (saved for this project)" in checked.text
     with pytest.raises(Refusal, match="no permission rule"):
         await session.send(RunSlashCommand("/permissions allow Bash(make"))

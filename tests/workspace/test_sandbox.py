@@ -77,6 +77,20 @@ async def test_our_key_file_is_hidden_even_if_it_is_written_later(open_session, 
 
 
 @needs_sandbox
+async def test_a_sandbox_prepared_ahead_runs_alike_and_is_dropped_when_stale(
+    open_session, model, repo
+):
+    session = await open_session(permission_mode="bypass")
+    command = 'cat; echo "$0 [$line] $SHLVL\\n"\nmissing'
+    results = {await run(session, model, command) for _ in range(4)}
+    assert len(results) == 1
+
+    git(repo, "config", "replaces.the-file", "yes")
+
+    assert "Read-only" in await run(session, model, "echo >> .git/config")
+
+
+@needs_sandbox
 async def test_a_child_commits_without_a_prompt_but_has_no_network_or_secrets(
     as_child, connect, home
 ):

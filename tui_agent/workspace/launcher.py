@@ -1,6 +1,8 @@
 """Starting an agent's shell command, in the sandbox if there is one."""
 
+import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from tui_agent.config.sections.permissions import SandboxSettings
@@ -11,6 +13,7 @@ from tui_agent.workspace.process import Listener, Process
 from tui_agent.workspace.sandbox import Confinement, Sandbox
 from tui_agent.workspace.sandbox.bubblewrap import PRIVATE_TEMP
 from tui_agent.workspace.sandbox.places import confinement_for
+from tui_agent.workspace.standby import MAX_BYTES, WAIT_FOR_LINE, Standby
 
 
 class Launcher:
@@ -20,6 +23,7 @@ class Launcher:
         self._settings = settings
         self._bash = shutil.which("bash") or "bash"
         self._confinements: dict[tuple[Scope, Grant], Confinement] = {}
+        self._standbys: dict[tuple[Scope, Grant], Standby] = {}
 
     def start(
         self, line: str, scope: Scope, grant: Grant, on_output: Listener, *, escalate: bool = False
@@ -32,8 +36,25 @@ class Launcher:
             return Process(argv, scope.cwd, env, on_output)
         if self.sandbox.boxed and not grant.writes:
             env |= {"TMPDIR": PRIVATE_TEMP, "UV_CACHE_DIR": f"{PRIVATE_TEMP}/uv"}
-        argv = self.sandbox.wrap(self.confinement(scope, grant), argv)
-        return Process(argv, scope.cwd, env, on_output, boxed=self.sandbox.boxed)
+        again = (scope, grant) in self._confinements
+        confinement = self.confinement(scope, grant)
+        box = self.sandbox.wrap(confinement, [])
+        waiting, raw = [*box, self._bash, "-c", WAIT_FOR_LINE, self._bash], os.fsencode(line)
+        standby = self._standbys.pop((scope, grant), None) if len(raw) < MAX_BYTES else None
+        process = standby.run(raw, waiting, env, on_output) if standby else None
+        process = process or Process(
+            [*box, *argv], scope.cwd, env, on_output, boxed=self.sandbox.boxed
+        )
+        # Only for the root: children come and go, and would each hold idle processes.
+        wanted = again and self.sandbox.boxed and not (scope.isolated or scope.read_only)
+        if wanted and (scope, grant) not in self._standbys:
+            with suppress(OSError):
+                self._standbys[scope, grant] = Standby(waiting, scope.cwd, env, confinement.paths)
+        return process
+
+    def close(self) -> None:
+        while self._standbys:
+            self._standbys.popitem()[1].discard()
 
     def confinement(self, scope: Scope, grant: Grant) -> Confinement:
         if (scope, grant) not in self._confinements:

@@ -18,10 +18,11 @@ Listener = Callable[[bytes], None]
 
 
 class Process:
-    """Whoever starts one must await `ended` or `stop`.
+    """Whoever starts one must await `ended` or `stop`, or call `kill`.
 
-    Its stderr joins its stdout unless `on_errors` is given. `boxed` says that the sandbox's
-    first process holds the output open for as long as anything runs inside.
+    Its stderr joins its stdout unless `on_errors` is given. With `stdin=None`, input comes
+    from `send`. `boxed` says that the sandbox's first process holds the output open for as
+    long as anything runs inside.
     """
 
     def __init__(
@@ -32,7 +33,7 @@ class Process:
         on_output: Listener,
         *,
         on_errors: Listener | None = None,
-        stdin: bytes = b"",
+        stdin: bytes | None = b"",
         boxed: bool = False,
     ) -> None:
         self._loop = asyncio.get_running_loop()
@@ -49,7 +50,7 @@ class Process:
                 cwd=cwd,
                 env=env,
                 bufsize=0,
-                stdin=source or subprocess.DEVNULL,
+                stdin=subprocess.PIPE if stdin is None else source or subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if on_errors else subprocess.STDOUT,
                 start_new_session=True,
@@ -59,6 +60,13 @@ class Process:
         self._streams = [_Stream(pipe.fileno(), hear) for pipe, hear in pipes if pipe and hear]
         self._exited = asyncio.Event()
         threading.Thread(target=self._reap, daemon=True).start()
+
+    def send(self, data: bytes) -> bool:
+        """For input that fits in a pipe. False if the program is no longer there to take it."""
+        if self._leader.stdin and not self._gone and not self._exited.is_set():
+            with suppress(BrokenPipeError):
+                return self._leader.stdin.write(data) == len(data)
+        return False
 
     async def exited(self) -> int:
         """The program's status, as a shell gives it. What it started may still be running."""
@@ -89,8 +97,11 @@ class Process:
                 self._signal(signal.SIGKILL)
                 await self.ended(GRACE_SECONDS)
         finally:
-            self._signal(signal.SIGKILL)
-            self._let_go()
+            self.kill()
+
+    def kill(self) -> None:
+        self._signal(signal.SIGKILL)
+        self._let_go()
 
     def _signal(self, number: signal.Signals) -> None:
         if not self._gone:  # The id of a group that has ended may be given to another.
@@ -103,7 +114,9 @@ class Process:
             tether.release(self._leader.pid)
             for stream in self._streams:
                 stream.close()
-            for pipe in filter(None, (self._leader.stdout, self._leader.stderr)):
+            for pipe in filter(
+                None, (self._leader.stdin, self._leader.stdout, self._leader.stderr)
+            ):
                 pipe.close()
 
     def _reap(self) -> None:

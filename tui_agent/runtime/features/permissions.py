@@ -1,12 +1,12 @@
 """The session's permission rules, and `/permissions`."""
 
-import re
 from functools import partial
 
 from tui_agent.config.sections.permissions import PermissionSettings
 from tui_agent.domain.access import RunCommand
 from tui_agent.domain.commands.slash import SlashOption, SlashReply
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import code_span, one_line
 from tui_agent.permissions.rules import STRICTEST_FIRST, split_rules
 from tui_agent.permissions.saved import SOURCE, SavedRules
 from tui_agent.runtime.wiring import Wiring
@@ -49,7 +49,10 @@ class _PermissionsCommand:
 
     def _listing(self) -> SlashReply:
         sandbox = "on" if self._policy.sandboxed else "off"
-        rules = [f"- {how} {_code(rule.text)}, {rule.source}" for how, rule in self._policy.rules]
+        rules = [
+            f"- {how} {code_span(one_line(rule.text, 200))}, {rule.source}"
+            for how, rule in self._policy.rules
+        ]
         heading = f"The mode is `{self._state.mode}`, and the sandbox is {sandbox}."
         parts = (heading, "\n".join(rules) or "There are no rules.", f"`/permissions {_USAGE}`")
         return SlashReply("\n\n".join(parts))
@@ -57,7 +60,7 @@ class _PermissionsCommand:
     def _check(self, command: str) -> SlashReply:
         scope = scope_of(self._state.root.spec)
         decision = self._policy.judge("bash", [RunCommand(command)], scope, self._state.mode)
-        return SlashReply(f"**{decision.verdict}**: {_code(decision.reason)}")
+        return SlashReply(f"**{decision.verdict}**: {code_span(one_line(decision.reason, 300))}")
 
     def _remove(self, text: str) -> SlashReply:
         if text:
@@ -70,8 +73,3 @@ class _PermissionsCommand:
             if rule.source == SOURCE
         )
         return SlashReply("" if options else f"No rules are {SOURCE}.", options)
-
-
-def _code(text: str) -> str:
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {' '.join(text.split())} {fence}"

@@ -29,6 +29,7 @@ def install(wiring: Wiring) -> None:
     jobs = Jobs(partial(wiring.work.spawn, daemon=True), wiring.crew.tell, show_count)
     wiring.gate.toolbox.add(Bash(starter, jobs, output / wiring.state.session_id), JobTool(jobs))
     wiring.crew.hooks.append(_EndChildJobs(jobs))
+    wiring.cleanup.callback(starter.close)
     wiring.cleanup.push_async_callback(jobs.stop_all)
     wiring.slash.add("jobs", "List or stop background commands", partial(_jobs, jobs), "[stop ID]")
 

@@ -17,10 +17,13 @@ class Confinement:
     hidden: tuple[Path, ...] = ()
     network: bool = False
 
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return *self.writable, *self.read_only, *self.hidden
+
     def present(self) -> frozenset[Path]:
         """Checked at each start: a key file or a cache can appear at any time."""
-        paths = (*self.writable, *self.read_only, *self.hidden)
-        return frozenset(path for path in paths if os.access(path, os.F_OK))
+        return frozenset(path for path in self.paths if os.access(path, os.F_OK))
 
     def among(self, present: frozenset[Path]) -> "Confinement":
         def real(paths: tuple[Path, ...]) -> tuple[Path, ...]:
