@@ -212,6 +212,17 @@ def test_leaving_the_sandbox_asks_and_no_rule_answers_for_it(judge, child):
     assert judge(need, "plan", sandboxed=True).verdict == "deny"
 
 
+def test_a_rule_naming_one_file_tool_leaves_its_family_alone(judge, repo):
+    def verdict(tool, name="app.py", **rules):
+        return judge(WritePath(repo / name), tool=tool, **rules).verdict
+
+    assert verdict("edit_file", allow="edit_file") == "allow"
+    assert verdict("edit_file", ".git/config", allow="edit_file") == "ask"
+    assert verdict("delete_file", allow="edit_file") == "ask"
+    assert verdict("edit_file", allow="Edit", deny="delete_file") == "allow"
+    assert verdict("delete_file", allow="Edit", deny="delete_file") == "deny"
+
+
 def test_rules_for_domains_and_servers(judge):
     page = FetchUrl("https://Docs.example.com/a")
     assert judge(page, "plan").always == ("WebFetch(domain:docs.example.com)",)

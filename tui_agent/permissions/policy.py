@@ -65,13 +65,23 @@ class Policy:
             for need in needs
         )
 
+    def _judge_path(
+        self, tool: str, need: ReadPath | WritePath, scope: Scope, mode: Mode
+    ) -> Decision:
+        writes = isinstance(need, WritePath)
+        decision = self.paths.judge(need.path, scope, mode, writes=writes)
+        permit = decision.verdict == "ask" and by_rule(self.rules, ("allow",), tool, whole_tool)
+        if permit:
+            return self.paths.objection(need.path, scope, mode, writes=writes) or permit
+        return decision
+
     def _judge(self, tool: str, need: Need, scope: Scope, mode: Mode) -> Decision:
         changes = _changes(need)
         if changes and (scope.read_only or mode == "plan"):
             return read_only_refusal(scope.read_only)
         match need:
             case ReadPath() | WritePath():
-                return self.paths.judge(need.path, scope, mode, writes=changes)
+                return self._judge_path(tool, need, scope, mode)
             case RunCommand():
                 return LineJudge(self.rules, self.paths, scope, mode, self.sandboxed).judge(need)
             case FetchUrl():

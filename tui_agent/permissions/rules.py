@@ -17,11 +17,14 @@ Verdict = Literal["deny", "ask", "allow"]
 STRICTEST_FIRST: tuple[Verdict, ...] = ("deny", "ask", "allow")
 
 _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
+_READING_TOOLS = ("read_file", "glob", "grep", "outline")
+_EDITING_TOOLS = ("edit_file", "write_file", "delete_file")
+_FILE_TOOLS = _READING_TOOLS + _EDITING_TOOLS
 _FAMILIES = {
     member: name
     for name, members in {
-        "read": ("read_file", "glob", "grep", "outline"),
-        "edit": ("write", "multiedit", "edit_file", "write_file", "delete_file"),
+        "read": _READING_TOOLS,
+        "edit": ("write", "multiedit", *_EDITING_TOOLS),
         "webfetch": ("web_fetch",),
         "subagent": ("task", "agent"),
     }.items()
@@ -63,9 +66,11 @@ class Rule:
         if match is None:
             raise ConfigError(problem)
         pattern = (match[2] or "").strip()
-        rule = cls(
-            match[0], family(match[1]), None if pattern in ("", "*") else pattern, source, base
-        )
+        whole = pattern in ("", "*")
+        # A bare `delete_file` says nothing about the rest of its family.
+        alone = whole and match[1].lower() in _FILE_TOOLS
+        tool = match[1].lower() if alone else family(match[1])
+        rule = cls(match[0], tool, None if whole else pattern, source, base)
         try:
             if rule.tool in ("read", "edit"):
                 rule.matches_path("/", "/", "/")
@@ -77,7 +82,7 @@ class Rule:
         """`mcp__server` stands for all of that server's tools."""
         name = family(tool)
         whole_server = self.tool.startswith("mcp__") and name.startswith(f"{self.tool}__")
-        return whole_server or fnmatchcase(name, self.tool)
+        return whole_server or tool == self.tool or fnmatchcase(name, self.tool)
 
     def matches_command(self, command: str) -> bool:
         return self.pattern is None or any(_fits(command, runs) for runs in self._command_forms)

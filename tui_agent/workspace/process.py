@@ -42,7 +42,7 @@ class Process:
         tether.prepare()
         with ExitStack() as stack:
             source = stack.enter_context(tempfile.TemporaryFile()) if stdin else None
-            if source:
+            if source and stdin:
                 source.write(stdin)
                 source.seek(0)
             self._leader = subprocess.Popen(

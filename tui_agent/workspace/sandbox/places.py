@@ -52,6 +52,8 @@ def confinement_for(
     if not grant.network:
         hidden += [home / name for name in USER_SECRETS]
     ours = [config_dir(), data_dir()]
+    own, common = _git_folders(workspace)
+    writable.append(common / "lfs" / "tmp")  # Even `git status` runs the filter that writes here.
     if not grant.writes:
         # Linux has a private temporary folder to offer instead.
         writable += _temporary() if sys.platform == "darwin" else []
@@ -62,12 +64,11 @@ def confinement_for(
     cargo = Path(os.environ.get("CARGO_HOME") or home / ".cargo")
     fixed = [*ours, *(cargo / name for name in ("bin", "env", "config", "config.toml"))]
     fixed += [] if home in (workspace, *shared) else [home]
-    own, common = _git_folders(workspace)
     if scope.isolated:
         fixed += [checkout, common, *_submodules(workspace)]
         closed = [place.resolve() for place in (checkout, common, *ours) if place != home]
         shared = [path for path in shared if not any(map(path.resolve().is_relative_to, closed))]
-        writable += [workspace, own, common / "objects"]
+        writable += [workspace, own, common / "objects", common / "lfs"]
         fixed += [common / "objects" / "pack", common / "objects" / "info"]
     else:
         writable += [workspace, common]
