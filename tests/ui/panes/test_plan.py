@@ -1,7 +1,16 @@
 from tests.support import scenes
-from tests.support.plans import reaches
+from tests.support.plans import (
+    plan_and_dispatch,
+    reaches,
+    task,
+    team,
+    waiting_root,
+    write_and_report,
+)
 from tests.support.script import call
+from tests.support.sessions import ask
 from tests.support.ui import running
+from tui_agent.domain.commands.landing import MergeTask, ReviewTask
 
 SMALL = (120, 24)  # Wide enough for the plan to stay beside the transcript.
 
@@ -76,3 +85,22 @@ async def test_pauses_and_resumes_all_children_from_the_heading(repo, model):
         await ui.until(lambda: not ui.frame.tasks)
         await ui.press("p")
         await ui.until(lambda: ui.text.count("    writing") == 2)
+
+
+async def test_shows_a_merge_that_was_made_while_review_hid_it(repo, model):
+    model.script = team(
+        waiting_root(plan_and_dispatch(task("one"), task("two"))),
+        one=[write_and_report({"one.txt": "1"})],
+        two=[write_and_report({"two.txt": "2"})],
+    )
+    async with running(SMALL, permission_mode="bypass") as ui:
+        await ask(ui.session)
+        await ui.until(lambda: ui.text.count("+1 −0 reported") == 2)
+        await ui.press("f4")
+        await ui.until(lambda: "+1 −0 reported" not in ui.text)
+        await ui.session.send(ReviewTask("one", "approve"))
+        await ui.session.send(MergeTask("one"))
+
+        await ui.press("f3")
+
+        await ui.until(lambda: ui.text.count("+1 −0 reported") == 1)

@@ -74,7 +74,8 @@ class RowList(ScrollView, can_focus=False):
             self._lines += [(row.key, line) for line in row.lines]
         if self.selected not in self._places:
             self.selected = self._key_at(position)
-        if len(drawn) != len(self._lines) or selected != self.selected:
+        hidden = not self.size.height  # Its cached lines would come back when it is shown again.
+        if hidden or len(drawn) != len(self._lines) or selected != self.selected:
             self.virtual_size = Size(1, len(self._lines))
             self.refresh()
             return
