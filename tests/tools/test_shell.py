@@ -61,6 +61,8 @@ async def test_an_interrupt_ends_the_whole_group(open_session, model, lifeline, 
     await session.send(Interrupt())
 
     assert lifeline.released()
+    await ask(session)
+    assert model.requests[-1].results[0].endswith("output so far:\nbegun")
 
 
 def test_jobs_end_with_a_headless_run(cli, model, lifeline):

@@ -1,5 +1,6 @@
 """What a tool is. It first says what a call would do; only the gate lets that happen."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -54,6 +55,10 @@ class Output:
     media: tuple[Media, ...] = ()
     failed: bool = False
     ends_turn: bool = False
+
+
+class CutShort(asyncio.CancelledError):
+    """Raised in place of an interrupt by a tool that has output to keep. Its text is the result."""
 
 
 @dataclass(frozen=True)

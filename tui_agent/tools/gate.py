@@ -18,7 +18,7 @@ from tui_agent.domain.text import one_line
 from tui_agent.permissions.policy import Policy
 from tui_agent.store.journal import Journal
 from tui_agent.tools.approval import Approver, NotPermitted
-from tui_agent.tools.contract import Context, Output, Tool
+from tui_agent.tools.contract import Context, CutShort, Output, Tool
 from tui_agent.tools.hooks import CallHooks
 from tui_agent.tools.toolbox import Toolbox
 
@@ -60,6 +60,10 @@ class Gate:
             tool = self.toolbox.find(call.name, agent)
             output = await self._pass(tool, call, self._context(agent, scope_of(agent), call))
             status = "error" if output.failed else "ok"
+        except CutShort as partial:
+            result = ToolResult(call.id, str(partial), "interrupted", summary="interrupted")
+            await self._journal.record(ToolFinished(agent.id, result))
+            raise asyncio.CancelledError from None
         except NotPermitted as refusal:
             output, status = Output(str(refusal), refusal.status), refusal.status
         except (Refusal, OSError) as refusal:

@@ -13,7 +13,7 @@ from tui_agent.domain.access import Grant, RunCommand
 from tui_agent.domain.base import Data, new_id
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import one_line
-from tui_agent.tools.contract import Action, Context, Output, Tool
+from tui_agent.tools.contract import Action, Context, CutShort, Output, Tool
 from tui_agent.tools.jobs import MAX_RUNNING, Jobs
 from tui_agent.workspace.capture import Capture
 from tui_agent.workspace.launcher import Launcher
@@ -91,6 +91,10 @@ class Bash(Tool[BashArguments]):
         timeout = min(arguments.timeout, MAX_SECONDS)
         try:
             status, lingers = await _finish(process, timeout, keep=not context.by_runtime)
+        except asyncio.CancelledError:
+            if not context.by_runtime and (so_far := capture.take().rstrip()):
+                raise CutShort(f"Interrupted while it ran. Its output so far:\n{so_far}") from None
+            raise
         finally:
             live.close()
         text = capture.take()
