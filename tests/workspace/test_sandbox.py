@@ -92,8 +92,9 @@ async def test_a_sandbox_prepared_ahead_runs_alike_and_is_dropped_when_stale(
 
 @needs_sandbox
 async def test_a_child_commits_without_a_prompt_but_has_no_network_or_secrets(
-    as_child, connect, home
+    as_child, connect, home, repo
 ):
+    git(repo, "config", "commit.gpgsign", "true")
     (home / ".ssh").mkdir()
     (home / ".ssh" / "dummy").write_text("private")
 

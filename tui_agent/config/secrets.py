@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from tui_agent.config.paths import config_dir, data_dir
+from tui_agent.config.credentials import credentials_file
+from tui_agent.config.paths import config_dir
 
 # Relative to the home folder.
 USER_SECRETS = (
@@ -34,4 +35,4 @@ SECRET_VARIABLE = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PR
 
 def our_secrets() -> list[Path]:
     """The files that no agent may read, in any mode."""
-    return [folder / "credentials.toml" for folder in dict.fromkeys([config_dir(), data_dir()])]
+    return [credentials_file(), config_dir() / "oauth.sqlite3"]

@@ -24,12 +24,14 @@ MAX_SECONDS = 3600
 DRAIN_SECONDS = 0.5
 _REDRAW_SECONDS = 0.05
 _REDRAW_BYTES = 8_000
-_NO_WRITING = re.compile(r"Read-only file system|EROFS|resource busy|Operation not permitted")
+_NO_WRITING = re.compile(r"Read-only file system|EROFS|resource busy|not permitted|failed to sign")
 _NO_NETWORK = re.compile(
     r"resolve host|name resolution|Network is unreachable|EAI_AGAIN|ENOTFOUND|dns error"
     r"|Connection refused|ECONNREFUSED|(Could not|Couldn't|Failed to) connect"
 )
-_NO_TERMINAL = re.compile(r"/dev/tty|not a (tty|terminal)|terminal (is|prompts)|editor 'false'")
+_NO_TERMINAL = re.compile(
+    r"/dev/tty|not a (tty|terminal)|terminal (is|prompts)|editor 'false'|to sign"
+)
 
 
 class BashArguments(Data, frozen=True):

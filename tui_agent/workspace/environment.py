@@ -40,9 +40,20 @@ def command_environment(
         if name not in _NEVER and (grant.network or not SECRET_VARIABLE.search(name))
     }
     if scope.isolated:
-        env = _for_worktree(env, str(checkout), str(scope.workspace))
+        env = _for_worktree(env, str(checkout), str(scope.workspace)) | _unsigned_commits(env)
     passed = {name: inherited[name] for name in kept if name in inherited}
     return env | _NO_PROMPTS | passed | {"PWD": str(scope.cwd)}
+
+
+def _unsigned_commits(env: dict[str, str]) -> dict[str, str]:
+    """A child cannot reach the signing key, and only its files are merged."""
+    count = env.get("GIT_CONFIG_COUNT", "")
+    index = int(count) if count.isdecimal() else 0
+    return {
+        "GIT_CONFIG_COUNT": str(index + 1),
+        f"GIT_CONFIG_KEY_{index}": "commit.gpgsign",
+        f"GIT_CONFIG_VALUE_{index}": "false",
+    }
 
 
 def _for_worktree(env: dict[str, str], checkout: str, worktree: str) -> dict[str, str]:
