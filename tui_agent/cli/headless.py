@@ -2,21 +2,18 @@
 
 import argparse
 import asyncio
-import json
 import signal
 from collections.abc import Coroutine
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from tui_agent.agent.answer_schema import AnswerSchema
 from tui_agent.cli.arguments import options_from
 from tui_agent.cli.output import Printer, print_early_failure
-from tui_agent.cli.stdin import with_piped_input
-from tui_agent.config.files import read_text
+from tui_agent.cli.stdin import read_prompt, read_schema
 from tui_agent.domain.commands.session import Prompt, ResumeWork
-from tui_agent.domain.commands.slash import ListSlashCommands, RunSlashCommand
-from tui_agent.domain.errors import ConfigError, Refusal
+from tui_agent.domain.commands.slash import RunSlashCommand
+from tui_agent.domain.errors import Refusal
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.session import Session
 
@@ -50,11 +47,11 @@ def run_headless(arguments: argparse.Namespace) -> int:
 
 def _run(arguments: argparse.Namespace) -> int:
     resuming = arguments.latest or arguments.resume is not None
-    schema = None if arguments.json_schema is None else _read_schema(arguments.json_schema)
+    schema = (
+        None if arguments.json_schema is None else AnswerSchema(read_schema(arguments.json_schema))
+    )
     options = replace(options_from(arguments), json_schema=schema.document if schema else None)
-    prompt = with_piped_input(arguments.prompt, optional=resuming or bool(arguments.prompt))
-    if not (prompt.strip() or resuming):
-        raise ConfigError("--print needs a prompt, as an argument or on standard input.")
+    prompt = read_prompt(arguments.prompt, resuming=resuming)
     printer: Printer | None = None
 
     async def run() -> None:
@@ -65,7 +62,7 @@ def _run(arguments: argparse.Namespace) -> int:
             opening = runtime.resume(arguments.resume) if resuming else runtime.new_session()
             session = await opening
             printer = Printer(session, arguments.output_format, verbose=arguments.verbose)
-            await _submit(session, prompt, printer)
+            await submit(session, prompt, printer)
             await session.idle()
 
     stopped_by = run_until_signal(run())
@@ -97,26 +94,10 @@ def run_until_signal(work: Coroutine[Any, Any, None]) -> signal.Signals | None:
     return received[0] if received else None
 
 
-def _read_schema(given: str) -> AnswerSchema:
-    inline = not given.strip() or given.lstrip().startswith(("{", "["))
-    try:
-        return AnswerSchema(json.loads(given if inline else read_text(Path(given))))
-    except (ValueError, RecursionError) as error:
-        raise ConfigError(f"--json-schema is not valid JSON: {error}.") from None
-
-
-async def _submit(session: Session, prompt: str, printer: Printer) -> None:
+async def submit(session: Session, prompt: str, printer: Printer) -> None:
     if not prompt.strip():
         await session.send(ResumeWork())
-    elif await _is_slash_command(session, prompt):
+    elif await session.is_slash_command(prompt):
         printer.show_reply(await session.send(RunSlashCommand(prompt)))
     else:
         await session.send(Prompt(prompt))
-
-
-async def _is_slash_command(session: Session, prompt: str) -> bool:
-    """A prompt may also begin with a path."""
-    if not prompt.startswith("/"):
-        return False
-    commands = await session.send(ListSlashCommands())
-    return prompt.split(maxsplit=1)[0] in {f"/{command.name}" for command in commands}

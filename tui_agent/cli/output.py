@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from tui_agent.cli.tally import Ending, Tally
-from tui_agent.cli.terminal import say, say_json, warn
+from tui_agent.cli.terminal import TERMINAL, Console, say_json
 from tui_agent.domain.base import Json
 from tui_agent.domain.commands.slash import SlashReply
 from tui_agent.domain.errors import Refusal
@@ -26,12 +26,15 @@ _NOTICEABLE_SECONDS = 3
 
 
 class Printer:
-    def __init__(self, session: "Session", output_format: str, *, verbose: bool) -> None:
+    def __init__(
+        self, session: "Session", output_format: str, *, verbose: bool, console: Console = TERMINAL
+    ) -> None:
+        self._console = console
         self._state, self._format, self._verbose = session.state, output_format, verbose
         self._tally = Tally(session.state)
-        session.subscribe(self._on_update)
+        self.detach = session.subscribe(self._on_update)
         for warning in session.warnings:
-            warn(warning)
+            self._console.warn(warning)
         if output_format == "stream-json":
             init = {"type": "system", "subtype": "init", "cwd": self._state.root.spec.cwd}
             facts = {"model": self._state.model, "permissionMode": self._state.mode}
@@ -54,11 +57,11 @@ class Printer:
             self._emit(result | structured)
         elif schema:
             for value in structured.values():
-                say_json(value)
+                self._console.say_json(value)
         elif self._tally.answer and ending.status != 1:
-            say(self._tally.answer)
+            self._console.say(self._tally.answer)
         for problem in ending.problems:
-            warn(problem)
+            self._console.warn(problem)
         return ending.status
 
     def _on_update(self, update: Record | Signal) -> None:
@@ -68,9 +71,11 @@ class Printer:
                 if isinstance(update.event, ReplyReceived | ToolFinished):
                     self._show(update.event)
             case Retrying() if self._verbose or update.until - time.time() > _NOTICEABLE_SECONDS:
-                warn(f"{update.reason} Trying again in {update.until - time.time():.0f} s.")
+                self._console.warn(
+                    f"{update.reason} Trying again in {update.until - time.time():.0f} s."
+                )
             case Notice() if update.level != "info" or self._verbose:
-                warn(update.text)
+                self._console.warn(update.text)
 
     def _show(self, event: ReplyReceived | ToolFinished) -> None:
         agent = self._state.agents[event.agent_id].spec
@@ -80,10 +85,12 @@ class Printer:
             self._emit({"type": message["role"], "message": message} | parent)
         elif self._verbose and isinstance(event, ReplyReceived):
             for call in event.message.calls:
-                warn(f"{agent.name}: {call.name} {call.subject}")
+                self._console.warn(f"{agent.name}: {call.name} {call.subject}")
 
     def _emit(self, line: Json) -> None:
-        say_json(line | {"session_id": self._state.session_id, "uuid": str(uuid.uuid4())})
+        self._console.say_json(
+            line | {"session_id": self._state.session_id, "uuid": str(uuid.uuid4())}
+        )
 
 
 def report_early_failure(argv: Sequence[str], refusal: Refusal) -> None:

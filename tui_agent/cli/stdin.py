@@ -1,14 +1,34 @@
-"""Piped input for `--print`."""
+"""What `--print` reads before it starts: piped input, and a schema."""
 
 import codecs
+import json
 import select
 import sys
+from pathlib import Path
+from typing import Any
 
 from tui_agent.cli.terminal import warn
 from tui_agent.domain.errors import ConfigError
 
 MAX_BYTES = 10_000_000
 FIRST_BYTE_SECONDS = 3.0
+
+
+def read_prompt(given: str, *, resuming: bool) -> str:
+    prompt = with_piped_input(given, optional=resuming or bool(given))
+    if not (prompt.strip() or resuming):
+        raise ConfigError("--print needs a prompt, as an argument or on standard input.")
+    return prompt
+
+
+def read_schema(given: str) -> Any:
+    from tui_agent.config.files import read_text
+
+    inline = not given.strip() or given.lstrip().startswith(("{", "["))
+    try:
+        return json.loads(given if inline else read_text(Path(given)))
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"--json-schema is not valid JSON: {error}.") from None
 
 
 def with_piped_input(prompt: str, *, optional: bool) -> str:

@@ -1,23 +1,34 @@
 """Plain output, safe for a terminal whatever the text holds."""
 
 import sys
-
-import msgspec
+from collections.abc import Callable
 
 from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.domain.text import printable
 
 
-def say(text: str) -> None:
-    print(printable(text), flush=True)
+class Console:
+    """`out` and `err` each take one line."""
+
+    def __init__(self, out: Callable[[str], None], err: Callable[[str], None]) -> None:
+        self._out, self._err = out, err
+
+    def say(self, text: str) -> None:
+        self._out(printable(text))
+
+    def say_json(self, value: object) -> None:
+        import msgspec
+
+        self._out(msgspec.json.encode(value).decode())
+
+    def warn(self, text: str) -> None:
+        self._err(f"tui-agent: {printable(text)}")
 
 
-def say_json(value: object) -> None:
-    print(msgspec.json.encode(value).decode(), flush=True)
-
-
-def warn(text: str) -> None:
-    print(f"tui-agent: {printable(text)}", file=sys.stderr, flush=True)
+TERMINAL = Console(
+    lambda line: print(line, flush=True), lambda line: print(line, file=sys.stderr, flush=True)
+)
+say, say_json, warn = TERMINAL.say, TERMINAL.say_json, TERMINAL.warn
 
 
 def exit_status(refusal: Refusal) -> int:

@@ -6,22 +6,35 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import platformdirs
+if TYPE_CHECKING:
+    from platformdirs import PlatformDirsABC
 
 _DATABASE = "sessions.db"
 
 
 def config_dir() -> Path:
-    return _home() or platformdirs.user_config_path("tui-agent")
+    return _home() or _platform().user_config_path
 
 
 def data_dir() -> Path:
-    return _home() or platformdirs.user_data_path("tui-agent")
+    return _home() or _platform().user_data_path
+
+
+def servers_dir() -> Path:
+    """Holds the address and token of each running server."""
+    return data_dir() / "servers"
 
 
 def project_databases() -> list[Path]:
     return sorted((data_dir() / "projects").glob(f"*/{_DATABASE}"))
+
+
+def _platform() -> "PlatformDirsABC":
+    from platformdirs import PlatformDirs
+
+    return PlatformDirs("tui-agent")
 
 
 def _home() -> Path | None:

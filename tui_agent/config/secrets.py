@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tui_agent.config.credentials import credentials_file
-from tui_agent.config.paths import config_dir
+from tui_agent.config.paths import config_dir, servers_dir
 
 # Relative to the home folder.
 USER_SECRETS = (
@@ -34,5 +34,5 @@ SECRET_VARIABLE = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PR
 
 
 def our_secrets() -> list[Path]:
-    """The files that no agent may read, in any mode."""
-    return [credentials_file(), config_dir() / "oauth.sqlite3"]
+    """The files and folders that no agent may read, in any mode."""
+    return [credentials_file(), config_dir() / "oauth.sqlite3", servers_dir()]

@@ -1,8 +1,9 @@
 """The embedded runtime: one project, and the sessions that are open in it."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import Self
 
 from tui_agent.config.paths import Project
@@ -30,6 +31,7 @@ class Runtime:
         self._options = options or Options()
         self._sessions: dict[str, Session] = {}
         self._opening = asyncio.Lock()
+        self.on_open: list[Callable[[Session], None]] = []
 
     async def __aenter__(self) -> Self:
         options = self._options
@@ -61,19 +63,31 @@ class Runtime:
     def open_sessions(self) -> Mapping[str, Session]:
         return self._sessions
 
-    async def new_session(self) -> Session:
-        return await self._open(new_id())
+    async def new_session(self, options: Options | None = None) -> Session:
+        """`options` replace the runtime's for this session, but for `trust` and `providers`."""
+        return await self._open(new_id(), options)
 
-    async def resume(self, session_id: str | None = None) -> Session:
-        """Open the session whose id starts with `session_id`, or the latest."""
-        return await self._open(await find_session(self.host.log.database, session_id))
+    async def resume(
+        self, session_id: str | None = None, options: Options | None = None
+    ) -> Session:
+        """Open the session whose id starts with `session_id`, or the latest.
+
+        One that is open already keeps the options that it has.
+        """
+        return await self._open(await find_session(self.host.log.database, session_id), options)
 
     async def close_session(self, session_id: str) -> None:
         if session := self._sessions.pop(session_id, None):
             await session._close()
 
-    async def _open(self, session_id: str) -> Session:
+    async def _open(self, session_id: str, options: Options | None) -> Session:
         async with self._opening:
             if session_id not in self._sessions:
-                self._sessions[session_id] = await Session._open(self.host, session_id)
+                host = self.host
+                if options:
+                    project = replace(host.project, cwd=options.cwd.resolve())
+                    host = replace(host, options=options, project=project)
+                session = self._sessions[session_id] = await Session._open(host, session_id)
+                for tell in self.on_open:
+                    tell(session)
             return self._sessions[session_id]

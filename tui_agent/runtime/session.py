@@ -1,11 +1,13 @@
 """A session as every surface sees it: send commands, read state, hear of events."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from tui_agent.config.resources import modules_in
 from tui_agent.domain.agents import ROOT, AgentSpec
 from tui_agent.domain.commands import Command
+from tui_agent.domain.commands.slash import ListSlashCommands
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.session import SessionStarted
 from tui_agent.domain.state import SessionState
@@ -68,6 +70,13 @@ class Session:
     async def send(self, command: Command[R]) -> R:
         return await self._wiring.router.send(command)
 
+    async def is_slash_command(self, line: str) -> bool:
+        """A prompt may also begin with a path."""
+        if not line.startswith("/"):
+            return False
+        commands = await self.send(ListSlashCommands())
+        return line.split(maxsplit=1)[0] in {f"/{command.name}" for command in commands}
+
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
         """Hear of each committed record and each live signal. Returns the way to stop."""
         return self._wiring.journal.subscribe(subscriber)
@@ -82,6 +91,16 @@ class Session:
     async def idle(self) -> None:
         """Wait until no agent is running and nothing is on its way to start one."""
         await self._wiring.work.idle()
+
+    @contextmanager
+    def unattended(self) -> Iterator[None]:
+        """Meanwhile a call that would ask is denied at once."""
+        inbox = self._wiring.inbox
+        before, inbox.attended = inbox.attended, False
+        try:
+            yield
+        finally:
+            inbox.attended = before
 
     async def _close(self) -> None:
         await self._wiring.crew.close()

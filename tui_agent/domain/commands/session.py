@@ -14,6 +14,7 @@ class Prompt(Command[None], frozen=True):
     agent_id: str = ROOT
     delivery: Delivery = "steer"
     media: tuple[Media, ...] = ()
+    input_id: str = ""  # For a sender that wants to know its own input among the events.
 
 
 class Interrupt(Command[list[str]], frozen=True):

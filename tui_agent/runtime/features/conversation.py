@@ -3,6 +3,7 @@
 import asyncio
 
 from tui_agent.domain.agents import ROOT, Input
+from tui_agent.domain.base import new_id
 from tui_agent.domain.commands.session import AnswerItem, Interrupt, Prompt, ResumeWork
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Event
@@ -21,10 +22,10 @@ def install(wiring: Wiring) -> None:
             raise Refusal("The prompt is empty.")
         state.agent(command.agent_id)
         wiring.host.models.provider(state.model)
-        title = one_line(command.text, 60)
+        title, input_id = one_line(command.text, 60), command.input_id or new_id()
         for rewrite in wiring.prompt_filters:
             command = await rewrite(command)
-        queued = Input(UserMessage(command.text, media=command.media), command.delivery)
+        queued = Input(UserMessage(command.text, media=command.media), command.delivery, input_id)
         events: list[Event] = [] if state.title else [SessionRenamed(title)]
         await wiring.journal.record(*events, InputQueued(command.agent_id, queued))
 
