@@ -215,6 +215,27 @@ async def test_a_reopened_task_starts_from_a_base_that_holds_its_new_dependency(
     assert "12" in (await reaches(session, "two", "reported")).report.check.output
 
 
+async def test_a_child_is_led_away_from_the_checkout_and_cannot_write_there(start, model, repo):
+    strays = [
+        Call("write_file", {"path": f"{repo}/by_tool.txt", "content": "x"}),
+        Call("bash", {"command": f"echo x > {repo}/by_shell.txt"}),
+    ]
+    session = await start(task("one", goal=f"Edit {repo}/app.py"), one=[Say(calls=strays), done()])
+    await session.idle()
+
+    assert str(repo) not in requests_of(model, "one")[0].user_text
+    assert list(repo.glob("by_*")) == []
+
+
+async def test_the_user_cannot_start_a_writer_in_plan_mode(open_session, model):
+    model.reply(Say(calls=plan_and_dispatch(task("one")).calls[:1]))
+    session = await open_session(permission_mode="plan")
+    await ask(session)
+
+    with pytest.raises(Refusal, match="Leave plan mode first"):
+        await session.send(DispatchTasks(("one",)))
+
+
 def test_print_reminds_a_root_that_stops_with_work_left_once(cli, model):
     model.script = team(waiting_root(plan_and_dispatch(task("one"))), one=[done()])
 

@@ -46,7 +46,9 @@ def findings(report: Report, output_limit: int | None = _CHECK_OUTPUT) -> str:
 
 def measured(report: Report) -> str:
     check, files = report.check, report.changes
-    verdict = "no check" if check is None else "check passed" if check.passed else "check FAILED"
+    verdict = (
+        f"check {'passed' if check.passed else 'FAILED'}" if check and check.ran else "no check"
+    )
     size = f"+{sum(file.added for file in files)} −{sum(file.removed for file in files)}"
     return f"{report.status}, {verdict}, {counted(len(files), 'file')}, {size}"
 
@@ -66,7 +68,7 @@ def for_the_user(task: Task) -> InboxItemOpened:
     elif task.status == "conflict":
         kind, title = "conflict", f"{task.id} conflicts, {counted(len(task.conflicts), 'file')}"
         detail = "\n".join(f"- `{path}`" for path in task.conflicts)
-    elif task.report and task.report.check:
+    elif task.report and task.report.check and task.report.check.ran:
         title += f", tests {'✓' if task.report.check.passed else '✗'}"
     item = InboxItem(kind, title, detail, "markdown", choices=choices, task_id=task.id, topic=TOPIC)
     return InboxItemOpened(item)
