@@ -1,4 +1,4 @@
-"""What a child may not do: change files out of turn, or look at a rival's work."""
+"""What a child may not do: write out of turn, touch the checkout, or see a rival's work."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,8 @@ from tui_agent.domain.agents import AgentSpec
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.messages import ToolCall
 from tui_agent.domain.state import SessionState
-from tui_agent.orchestration.briefs import duty, may_work
+from tui_agent.orchestration.briefs import duty, may_work, relocated
+from tui_agent.permissions.policy import Policy
 from tui_agent.tools.contract import Action, Context
 from tui_agent.tools.hooks import CallHooks
 
@@ -20,8 +21,8 @@ _BLIND = "Candidates work on their own, so a rival's work is closed to you."
 
 
 class Restraints(CallHooks):
-    def __init__(self, state: SessionState) -> None:
-        self._state = state
+    def __init__(self, state: SessionState, policy: Policy) -> None:
+        self._state, self._policy = state, policy
 
     async def before_call(self, call: ToolCall, context: Context) -> ToolCall:
         agent = context.agent
@@ -29,6 +30,8 @@ class Restraints(CallHooks):
             return call
         if agent.kind == "task" and call.name not in _HARMLESS:
             self._require_at_work(agent)
+            if call.name == "bash" and not self._policy.sandboxed:
+                self._require_own_paths(agent, str(call.input.get("command", "")))
         if rivals := self._rivals(agent):
             written = json.dumps(call.input)
             if call.name == "session_search" or any(rival.id in written for rival in rivals):
@@ -55,6 +58,11 @@ class Restraints(CallHooks):
         if not may_work(plan, task):
             owed = duty(plan, task) or "End your turn; you will be woken."
             raise Refusal(f"You can only read for now. {owed}")
+
+    def _require_own_paths(self, agent: AgentSpec, command: str) -> None:
+        """Without a sandbox, nothing else would keep the command from writing there."""
+        if relocated(command, self._state.root.spec.workspace, agent.workspace) != command:
+            raise Refusal(f"That names the user's checkout. Use your own copy: {agent.workspace}")
 
     def _rivals(self, agent: AgentSpec) -> list[AgentSpec]:
         state = self._state

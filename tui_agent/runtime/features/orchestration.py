@@ -119,7 +119,7 @@ def _install_supervision(wiring: Wiring) -> None:
         scope = scope_of(state.root.spec)
         return wiring.policy.judge(tool, [Consent("")], scope, state.mode).verdict == "allow"
 
-    wiring.gate.hooks.append(Restraints(state))
+    wiring.gate.hooks.append(Restraints(state, wiring.policy))
     crew.hooks.append(Stalls(wiring.journal, crew, wiring.work, settle, patience))
     crew.hooks.append(Supervision(TaskBook(wiring.journal), crew, settle))
     if not wiring.host.options.attended:
