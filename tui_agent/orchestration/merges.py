@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from tui_agent.config.sections.workspaces import LandingSettings
+from tui_agent.domain.cancellation import uninterrupted
 from tui_agent.domain.commands.landing import Resolution
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events.landing import LandingBegun
@@ -19,7 +20,6 @@ from tui_agent.orchestration.workspaces import Workspaces
 from tui_agent.workspace.commits import commit_files
 from tui_agent.workspace.landing import merge_trees
 from tui_agent.workspace.repository import Repository
-from tui_agent.workspace.waiting import uninterrupted
 
 TOPIC = "landing"
 SEND_BACK = Choice("send_back", "send it back on the new base", "r")

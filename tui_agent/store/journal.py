@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable
 
+from tui_agent.domain.cancellation import uninterrupted
 from tui_agent.domain.events import Event, Record
 from tui_agent.domain.signals import Signal
 from tui_agent.domain.state import SessionState
@@ -46,7 +47,7 @@ class Journal:
 
         A cancelled caller does not stop the commit, or state and log would part ways.
         """
-        await asyncio.shield(self._commit(decision))
+        await uninterrupted(self._commit(decision))
 
     def signal(self, signal: Signal) -> None:
         self._publish(signal)

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from tui_agent.domain.errors import Refusal
 from tui_agent.workspace.git import joined
+from tui_agent.workspace.locks import folder_lock
 from tui_agent.workspace.repository import Repository
 from tui_agent.workspace.snapshots import GITLINK
-from tui_agent.workspace.waiting import folder_lock
 
 _PARTIAL = ".tui-agent-landing.tmp"  # One fixed name, so that a later try clears a crash's.
 

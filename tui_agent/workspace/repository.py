@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tui_agent.domain.tasks import FileChange
 from tui_agent.workspace.git import GitResult, git, joined
+from tui_agent.workspace.locks import folder_lock
 from tui_agent.workspace.scratch_index import Location, scratch_index
 from tui_agent.workspace.snapshots import Snapshot, Snapshots
-from tui_agent.workspace.waiting import folder_lock
 
 _OPERATIONS = {
     "rebase-merge": "rebase",

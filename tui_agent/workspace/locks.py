@@ -1,26 +1,14 @@
-"""Steps that must not stop halfway, or be seen halfway."""
+"""Keeping a landing from being seen, or met, halfway."""
 
 import asyncio
 import fcntl
 import os
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TypeVar
 
-T = TypeVar("T")
-
-
-async def uninterrupted(step: Awaitable[T]) -> T:
-    """A cancelled caller waits for the step to end, and only then is cancelled."""
-    running = asyncio.ensure_future(step)
-    try:
-        return await asyncio.shield(running)
-    except asyncio.CancelledError:
-        with suppress(Exception):
-            await running
-        raise
+from tui_agent.domain.cancellation import uninterrupted
 
 
 @asynccontextmanager
