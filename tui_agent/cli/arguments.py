@@ -3,15 +3,13 @@
 import argparse
 import ast
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
 from tui_agent import __version__
+from tui_agent.cli.commands import subcommands
 from tui_agent.domain.access import MODES, parse_mode
 from tui_agent.domain.errors import ConfigError
 from tui_agent.runtime.options import Options
-
-_COMMANDS = Path(__file__).parent / "commands"
 
 
 class Parser(argparse.ArgumentParser):
@@ -23,14 +21,10 @@ class _MainParser(Parser):
     def format_help(self) -> str:
         """Reads each subcommand's summary from its source, since importing them all is slow."""
         lines = ["subcommands (each takes --help):"]
-        for name in subcommands():
-            source = ast.parse((_COMMANDS / f"{name}.py").read_text(encoding="utf-8"))
+        for name, path in subcommands().items():
+            source = ast.parse(path.read_text(encoding="utf-8"))
             lines.append(f"  {name:<10}{(ast.get_docstring(source) or '').splitlines()[0]}")
         return f"{super().format_help()}\n" + "\n".join(lines) + "\n"
-
-
-def subcommands() -> list[str]:
-    return sorted(path.stem for path in _COMMANDS.glob("[a-z]*.py"))
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:

@@ -1,12 +1,14 @@
-"""The `tui-agent` command: pick the surface, and turn failures into one clear message."""
+"""The `tui-agent` command: pick the surface, and turn failures into one clear message.
+
+It imports late, because `handoff event` runs after each tool call of another agent.
+"""
 
 import importlib
 import os
 import sys
 from collections.abc import Sequence
 
-from tui_agent.cli.arguments import options_from, parse_arguments, subcommands
-from tui_agent.cli.terminal import exit_status, warn
+from tui_agent.cli.commands import subcommands
 from tui_agent.domain.errors import Refusal
 
 
@@ -27,6 +29,8 @@ def run(argv: Sequence[str]) -> int:
     try:
         if argv and argv[0] in subcommands():
             return int(importlib.import_module(f"tui_agent.cli.commands.{argv[0]}").main(argv[1:]))
+        from tui_agent.cli.arguments import options_from, parse_arguments
+
         arguments = parse_arguments(argv)
         if arguments.print:
             from tui_agent.cli.headless import run_headless
@@ -37,6 +41,7 @@ def run(argv: Sequence[str]) -> int:
         return run_interactive(options_from(arguments), arguments)
     except Refusal as refusal:
         from tui_agent.cli.output import report_early_failure
+        from tui_agent.cli.terminal import exit_status, warn
 
         report_early_failure(argv, refusal)
         warn(str(refusal))
