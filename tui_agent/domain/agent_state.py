@@ -62,6 +62,8 @@ class AgentState:
 
     def apply(self, record: Record) -> None:
         match event := record.event:
+            case InputQueued(input=queued) if queued.origin and queued.origin.urgent:
+                self.queue = {queued.id: queued} | self.queue
             case InputQueued():
                 self.queue[event.input.id] = event.input
             case InputTaken():

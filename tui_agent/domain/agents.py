@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
-from tui_agent.domain.base import Data, new_id
+from tui_agent.domain.base import Data, Json, new_id
 from tui_agent.domain.messages import UserMessage
 
 ROOT = "root"
@@ -45,7 +45,16 @@ class AgentSpec(Data, frozen=True):
     task_id: str = ""
 
 
+class Origin(Data, frozen=True):
+    """Where input from a channel came from. `data` belongs to that channel."""
+
+    source: str
+    data: Json = field(default_factory=dict)
+    urgent: bool = False  # It goes to the head of the queue.
+
+
 class Input(Data, frozen=True):
     message: UserMessage
     delivery: Delivery = "steer"
     id: str = field(default_factory=new_id)
+    origin: Origin | None = None

@@ -70,6 +70,10 @@ class Session:
     async def send(self, command: Command[R]) -> R:
         return await self._wiring.router.send(command)
 
+    def _install(self, feature: Callable[[Wiring], R]) -> R:
+        """For a channel, which brings tools and hooks to the sessions that it drives."""
+        return feature(self._wiring)
+
     async def is_slash_command(self, line: str) -> bool:
         """A prompt may also begin with a path."""
         if not line.startswith("/"):

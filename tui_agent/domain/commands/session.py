@@ -1,7 +1,7 @@
 """Commands for the conversation and the session's settings."""
 
 from tui_agent.domain.access import Mode
-from tui_agent.domain.agents import ROOT, Delivery
+from tui_agent.domain.agents import ROOT, Delivery, Origin
 from tui_agent.domain.commands import Command
 from tui_agent.domain.inbox import Answer
 from tui_agent.domain.messages import Media
@@ -15,6 +15,7 @@ class Prompt(Command[None], frozen=True):
     delivery: Delivery = "steer"
     media: tuple[Media, ...] = ()
     input_id: str = ""  # For a sender that wants to know its own input among the events.
+    origin: Origin | None = None
 
 
 class Interrupt(Command[list[str]], frozen=True):

@@ -25,7 +25,8 @@ def install(wiring: Wiring) -> None:
         title, input_id = one_line(command.text, 60), command.input_id or new_id()
         for rewrite in wiring.prompt_filters:
             command = await rewrite(command)
-        queued = Input(UserMessage(command.text, media=command.media), command.delivery, input_id)
+        message = UserMessage(command.text, media=command.media)
+        queued = Input(message, command.delivery, input_id, command.origin)
         events: list[Event] = [] if state.title else [SessionRenamed(title)]
         await wiring.journal.record(*events, InputQueued(command.agent_id, queued))
 

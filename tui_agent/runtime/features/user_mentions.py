@@ -24,6 +24,8 @@ def install(wiring: Wiring) -> None:
         wiring.journal.signal(Notice(text, "warning"))
 
     async def attach(command: Prompt) -> Prompt:
+        if command.origin:  # In a chat, @name means a person.
+            return command
         agent = wiring.state.agent(command.agent_id).spec
         mentions = await asyncio.to_thread(_existing, command.text, Path(agent.cwd))
         if len(mentions) > MOST_FILES:
