@@ -1,0 +1,23 @@
+"""Connecting to each MCP server."""
+
+from typing import Literal
+
+from tui_agent.cli.checks import Finding
+from tui_agent.extensions.mcp.server import Server
+from tui_agent.runtime.host import Host
+from tui_agent.runtime.mcp_servers import load_servers
+
+
+async def check(host: Host) -> list[Finding]:
+    servers = await load_servers(host)
+    await servers.settled()
+    return list(map(_finding, servers))
+
+
+def _finding(server: Server) -> Finding:
+    notes = [f"{tool} is left out: {why}" for tool, why in server.catalogue.unusable.items()]
+    if server.status == "untrusted":
+        notes.append("review it with `tui-agent trust`")
+    status: Literal["ok", "warning"] = "warning" if notes or server.problem else "ok"
+    detail = "; ".join([server.summary, *notes])
+    return Finding(f"mcp {server.name}", "failed" if server.status == "failed" else status, detail)

@@ -1,0 +1,24 @@
+"""Importing a library that takes a second or more, from a worker thread."""
+
+import gc
+import importlib
+import sys
+import threading
+from types import ModuleType
+
+# Two threads that import the same dependency at once may each meet a half-made module.
+_one_at_a_time = threading.Lock()
+
+
+def import_heavy(name: str) -> ModuleType:
+    with _one_at_a_time:
+        if name in sys.modules:
+            return importlib.import_module(name)
+        # The import makes thousands of modules: collections meanwhile would stall the screen,
+        # and freezing them afterwards keeps later collections and the exit quick.
+        gc.disable()
+        try:
+            return importlib.import_module(name)
+        finally:
+            gc.freeze()
+            gc.enable()

@@ -1,0 +1,1 @@
+"""All that touches the `mcp` SDK, which takes a second to import."""
