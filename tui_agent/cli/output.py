@@ -38,7 +38,8 @@ class Printer:
         if output_format == "stream-json":
             init = {"type": "system", "subtype": "init", "cwd": self._state.root.spec.cwd}
             facts = {"model": self._state.model, "permissionMode": self._state.mode}
-            self._emit(init | facts | {"tools": session.tool_names, "mcp_servers": []})
+            servers = [{"name": k, "status": v} for k, v in session.mcp_servers.items()]
+            self._emit(init | facts | {"tools": session.tool_names, "mcp_servers": servers})
 
     def show_reply(self, reply: SlashReply) -> None:
         options = [f"{option.line}  {option.detail or option.label}" for option in reply.options]

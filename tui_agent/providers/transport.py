@@ -1,8 +1,6 @@
 """Carrying a wire format's requests through its SDK."""
 
 import asyncio
-import gc
-import importlib
 import ipaddress
 import json
 import os
@@ -14,6 +12,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from tui_agent.config.heavy import import_heavy
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.text import encodable
@@ -96,14 +95,7 @@ class SdkProvider:
             await self._client.close()
 
     def _load(self) -> None:
-        # The import makes thousands of modules: collections meanwhile would stall the screen,
-        # and freezing them afterwards keeps later collections and the exit quick.
-        gc.disable()
-        try:
-            self._sdk = importlib.import_module(self._endpoint.format.sdk)
-        finally:
-            gc.freeze()
-            gc.enable()
+        self._sdk = import_heavy(self._endpoint.format.sdk)
         anthropic = self._endpoint.format.sdk == "anthropic"
         base_url = self._endpoint.base_url
         if anthropic and base_url:  # This protocol's paths bring their own /v1.

@@ -12,6 +12,7 @@ from tui_agent.domain.events import Record
 from tui_agent.domain.events.session import SessionStarted
 from tui_agent.domain.state import SessionState
 from tui_agent.runtime.host import Host
+from tui_agent.runtime.mcp_servers import servers_of
 from tui_agent.runtime.wiring import Wiring
 from tui_agent.store.journal import Subscriber
 from tui_agent.store.leases import session_lease
@@ -66,6 +67,11 @@ class Session:
     @property
     def tool_names(self) -> list[str]:
         return [tool.name for tool in self._wiring.gate.toolbox.offered_to(self.state.root.spec)]
+
+    @property
+    def mcp_servers(self) -> Mapping[str, str]:
+        """Each server's status, by name."""
+        return {server.name: server.status for server in servers_of(self._wiring.host)}
 
     async def send(self, command: Command[R]) -> R:
         return await self._wiring.router.send(command)

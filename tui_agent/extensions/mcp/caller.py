@@ -32,9 +32,9 @@ class Caller:
                     question.cancel()
                 await asyncio.wait(questions)
 
-    async def progress(self, done: float, total: float | None, message: str | None) -> None:
+    async def progress(self, progress: float, total: float | None, message: str | None) -> None:
         self._renew()
-        self._show(f"{done:g}{f'/{total:g}' if total else ''} {message or ''}".strip() + "\n")
+        self._show(f"{progress:g}{f'/{total:g}' if total else ''} {message or ''}".strip() + "\n")
 
     async def ask(self, request: Json) -> Json:
         if self._ask is None:

@@ -14,7 +14,16 @@ _DONE = Choice("accept", "I have opened it", "y")
 _TYPE = Choice("type", "type the value", "o", text_prompt="The value")
 _NO_ANSWER = object()
 # Anything else in a server's schema, such as a reference, could make the validator fetch or hang.
-_CHECKED = ("type", "format", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
+_CHECKED = (
+    "type",
+    "format",
+    "minimum",
+    "maximum",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+)
 
 
 class _Ended(Exception):

@@ -47,7 +47,9 @@ class McpManage(Tool[ManageArguments]):
     def refresh(self) -> None:
         """News of the servers rides in the description: it changes only when the tools do."""
         briefing = self._offering.briefing()
-        self.spec = replace(self._bare, description=f"{self._bare.description}\n\n{briefing}".strip())
+        self.spec = replace(
+            self._bare, description=f"{self._bare.description}\n\n{briefing}".strip()
+        )
         self.audience = EVERY_AGENT if briefing else ROOT_ONLY
 
     async def prepare(self, arguments: ManageArguments, context: Context) -> Action:
@@ -102,7 +104,12 @@ class McpManage(Tool[ManageArguments]):
                 self._servers.require_free(given.name)
             needs: tuple[Need, ...] = (Consent("it connects an MCP server"),)
             return Action(lambda: self._connect(known), needs, f"connect {known.name}")
-        entry = {"command": given.command, "args": [*given.args], "env": given.env, "url": given.url}
+        entry = {
+            "command": given.command,
+            "args": [*given.args],
+            "env": given.env,
+            "url": given.url,
+        }
         new = read_definition(given.name, entry)
         # A server runs outside the sandbox, so the rules for commands and addresses apply too.
         reach = FetchUrl(new.url) if new.url else RunCommand(new.target, escalate=True)

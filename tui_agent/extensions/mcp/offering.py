@@ -87,7 +87,9 @@ class Offering:
             if tools and server.name not in self._whole:
                 names = clip(", ".join(tool.original for tool in tools), _LONGEST_INDEX)
                 number = counted(len(tools), "tool")
-                parts.append(prompt(__name__, "on_demand", server=server.name, n=number, names=names))
+                parts.append(
+                    prompt(__name__, "on_demand", server=server.name, n=number, names=names)
+                )
             if has.resources:
                 parts.append(prompt(__name__, "has_resources", server=server.name))
             if tools and has.instructions:

@@ -18,7 +18,7 @@ _ARGUMENT_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 def adapted(schema: Any) -> Json:
     """Raises `Refusal`, with the reason, for a schema that would make every request fail."""
-    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 
     schema = schema or {}
     if not isinstance(schema, dict) or "object" not in _types(schema):
@@ -27,7 +27,8 @@ def adapted(schema: Any) -> Json:
         if len(json.dumps(schema)) > LARGEST_SCHEMA:
             raise Refusal(f"its schema is over {LARGEST_SCHEMA:,} bytes")
         schema = _modernised(schema)
-        Draft202012Validator.check_schema(schema, format_checker=None)
+        # No formats are checked, since a sound pattern of JavaScript's may be none of Python's.
+        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
         flat = _flattened(schema, schema)
     except SchemaError as error:
         raise Refusal(f"its schema is not valid ({one_line(error.message)})") from None

@@ -36,7 +36,7 @@ class Servers:
         for server in self:
             if server.found.file and configured.get(server.name) != server.found:
                 await self.remove(server)
-        for name, found in reversed(configured.items()):
+        for name, found in reversed([*configured.items()]):
             if not self.get(name):
                 self.add(found, start=found.definition.enabled and name not in disabled)
 

@@ -18,7 +18,9 @@ from tui_agent.runtime.features.trust import report_skipped
 from tui_agent.runtime.mcp_servers import load_servers, servers_of
 from tui_agent.runtime.wiring import Wiring
 
-_HINT = "[NAME | add NAME COMMAND-OR-URL | remove|enable|disable|reconnect|login|logout NAME | reload]"
+_HINT = (
+    "[NAME | add NAME COMMAND-OR-URL | remove|enable|disable|reconnect|login|logout NAME | reload]"
+)
 
 
 def install(wiring: Wiring) -> None:
@@ -62,7 +64,9 @@ class _Command:
         return SlashReply("" if options else nothing, options)
 
     async def _show(self, server: Server) -> SlashReply:
-        origin = f"From {code_span(str(server.found.file))}" if server.found.file else "For this run"
+        origin = (
+            f"From {code_span(str(server.found.file))}" if server.found.file else "For this run"
+        )
         verbs = ["enable"] if server.status == "disabled" else ["reconnect", "disable"]
         if server.definition.url:
             verbs += {"needs-auth": ["login"], "connected": ["logout"]}.get(server.status, [])
@@ -122,7 +126,9 @@ class _Command:
                 wiring.journal.signal(Notice(f"{server.name}: {server.summary}"))
 
         wiring.work.spawn(log_in(), daemon=wiring.inbox.attended)
-        return SlashReply(f"Sign in within five minutes, in a browser on this machine: {await link}")
+        return SlashReply(
+            f"Sign in within five minutes, in a browser on this machine: {await link}"
+        )
 
     async def _log_out(self, server: Server) -> SlashReply:
         await server.sign(None)
@@ -144,7 +150,7 @@ def _read_entry(line: str) -> tuple[str, Json]:
             raise Refusal('After the address come only headers, each written "Name: value".')
         headers = dict(re.split(r":\s*", header, maxsplit=1) for header in rest)
         return name, {"url": first} | ({"headers": headers} if headers else {})
-    words, env = [first, *rest], {}
+    words, env = [first, *rest], dict[str, str]()
     while words and (words[0] == "--" or re.match(r"\w+=", words[0])):
         variable, _, value = words.pop(0).partition("=")
         env |= {} if variable == "--" else {variable: value}

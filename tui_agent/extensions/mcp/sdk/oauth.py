@@ -1,4 +1,4 @@
-"""Signing in to a server. A connection only uses and refreshes tokens; the user asks for a login."""
+"""Signing in. A connection only uses and refreshes tokens: a login is the user's to start."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
