@@ -128,6 +128,12 @@ def test_a_wrong_key_fails_at_once_and_the_prompt_is_kept(cli, model, monkeypatc
     assert "Precious words" in model.requests[0].user_text
 
 
+def test_a_providers_words_do_not_choose_the_subtype(cli, model):
+    model.reply(Fail(400, "We know no --json-schema"))
+
+    assert cli("-p", "Go", *JSON).json["subtype"] == "error_during_execution"
+
+
 def test_an_unreachable_server_is_named(cli, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

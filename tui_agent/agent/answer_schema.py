@@ -76,7 +76,8 @@ class AnswerCheck(TurnHooks):
         except Refusal as misfit:
             self._corrections += 1
             if self._corrections > MAX_CORRECTIONS:
-                raise TurnStopped("failed", f"No answer met --json-schema. {misfit}") from None
+                detail = f"No answer met --json-schema. {misfit}"
+                raise TurnStopped("failed", detail, "schema_corrections") from None
             await self._crew.tell(ROOT, f"{misfit}\n\n{self._request}")
 
 

@@ -79,7 +79,7 @@ class Budgets(TurnHooks):
                 self._run_limit = self._spent() - self._spent_before + budget
                 return
             self._declined = True
-            raise TurnStopped("limit", f"{news}. Raise that with --max-budget-usd.")
+            raise TurnStopped("limit", f"{news}. Raise that with --max-budget-usd.", "cost")
 
     async def _extend(self, agent: AgentState, news: str, more: str) -> None:
         if not await self._allowed(agent, news, more):

@@ -2,14 +2,15 @@
 
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.agents import Outcome
+from tui_agent.domain.events.agent import Limit
 
 
 class TurnStopped(Exception):
     """Raised by a hook to end the turn."""
 
-    def __init__(self, outcome: Outcome, detail: str) -> None:
+    def __init__(self, outcome: Outcome, detail: str, limit: Limit | None = None) -> None:
         super().__init__(detail)
-        self.outcome = outcome
+        self.outcome, self.limit = outcome, limit
 
 
 class TurnHooks:

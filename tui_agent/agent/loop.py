@@ -30,6 +30,7 @@ class Loop:
 
     async def run_turn(self, agent: AgentState) -> None:
         outcome: Outcome
+        limit = None
         try:
             await self._journal.record(TurnStarted(agent.spec.id))
             await self._rounds(agent)
@@ -37,13 +38,13 @@ class Loop:
         except asyncio.CancelledError:
             outcome, detail = "suspended" if self.closing else "interrupted", ""
         except TurnStopped as stop:
-            outcome, detail = stop.outcome, str(stop)
+            outcome, detail, limit = stop.outcome, str(stop), stop.limit
         except Refusal as refusal:
             outcome, detail = "failed", str(refusal)
         except Exception as error:
             _logger.exception("The turn of %s failed", agent.spec.name)
             outcome, detail = "failed", f"Unexpected error: {error!r}"
-        ended = TurnEnded(agent.spec.id, outcome, detail)
+        ended = TurnEnded(agent.spec.id, outcome, detail, limit)
         await self._journal.decide(lambda _: [*settle_open_calls(agent), ended])
         for hook in self._hooks:
             await hook.after_turn(agent)

@@ -6,11 +6,17 @@ from dataclasses import dataclass
 
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.events import Event
-from tui_agent.domain.events.agent import ReplyReceived, ToolFinished, TurnEnded
+from tui_agent.domain.events.agent import Limit, ReplyReceived, ToolFinished, TurnEnded
 from tui_agent.domain.events.context import UsageCharged
 from tui_agent.domain.messages import ToolCall, Usage
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import CLOSED
+
+_SUBTYPES: dict[Limit | None, str] = {
+    "requests": "error_max_turns",
+    "cost": "error_max_budget_usd",
+    "schema_corrections": "error_max_structured_output_retries",
+}
 
 
 @dataclass(frozen=True)
@@ -63,11 +69,9 @@ class Tally:
         if stopped_by:
             problem = f"Stopped by {stopped_by.name}. Finish with: tui-agent --print --continue"
             return Ending(128 + stopped_by, "error_during_execution", [problem])
-        if turn and turn.outcome == "limit":
-            subtype = "error_max_budget_usd" if "--max-budget" in turn.detail else "error_max_turns"
-            return Ending(3, subtype, [turn.detail])
-        if turn and "--json-schema" in turn.detail:
-            return Ending(1, "error_max_structured_output_retries", [turn.detail])
+        if turn and (turn.limit or turn.outcome == "limit"):
+            subtype = _SUBTYPES.get(turn.limit, "error_during_execution")
+            return Ending(3 if turn.outcome == "limit" else 1, subtype, [turn.detail])
         if turn and turn.outcome != "done":
             kept = "Your prompt is kept; try again with: tui-agent --print --continue"
             return Ending(1, "error_during_execution", [f"{turn.detail} {kept}"])

@@ -1,8 +1,12 @@
 """Events of one agent's conversation."""
 
+from typing import Literal
+
 from tui_agent.domain.agents import AgentSpec, Input, Outcome
 from tui_agent.domain.events import AgentEvent
 from tui_agent.domain.messages import AssistantMessage, ToolResult, Usage, UserMessage
+
+Limit = Literal["requests", "cost", "schema_corrections"]
 
 
 class AgentCreated(AgentEvent, frozen=True):
@@ -34,6 +38,7 @@ class TurnStarted(AgentEvent, frozen=True):
 class TurnEnded(AgentEvent, frozen=True):
     outcome: Outcome
     detail: str = ""
+    limit: Limit | None = None  # The one that ended the turn.
 
 
 class ReplyReceived(AgentEvent, frozen=True):

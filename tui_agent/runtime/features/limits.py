@@ -19,5 +19,5 @@ class _RequestLimit(TurnHooks):
         if agent.spec.id == ROOT:
             if self._made >= self._limit:
                 detail = f"Reached the limit of {self._limit} turns. Raise it with --max-turns."
-                raise TurnStopped("limit", detail)
+                raise TurnStopped("limit", detail, "requests")
             self._made += 1
