@@ -4,6 +4,7 @@ import shutil
 from tests.support.plans import merging_root, plan_and_dispatch, task, team, write_and_report
 from tests.support.repository import git
 from tests.support.script import call
+from tui_agent.config.paths import Project
 
 BYPASS = ("--permission-mode", "bypass")
 
@@ -71,3 +72,18 @@ def test_history_follows_a_renamed_folder_but_not_a_copy(cli, repo, model, tmp_p
     git(repo, "init", "--quiet")
     monkeypatch.chdir(repo)
     assert (session_ids(cli), session_ids(cli, "--all")) == ([], [first])
+
+
+def test_saved_output_goes_with_its_session_or_with_gc(cli, repo, model):
+    for _ in range(2):
+        model.reply(call("bash", command="seq 9000"))
+        cli("-p", *BYPASS, "--sandbox", "off", "Count")
+    kept, deleted = session_ids(cli)
+    output = Project.at(repo).output
+
+    cli("sessions", "delete", deleted)
+    assert [folder.name for folder in output.iterdir()] == [kept]
+
+    assert [row["removed"] for row in cli("gc", "--json").json] == [True]
+    assert not any(output.iterdir())
+    assert session_ids(cli) == [kept]

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from platformdirs import PlatformDirsABC
 
 _DATABASE = "sessions.db"
+OUTPUT = "output"
 
 
 def config_dir() -> Path:
@@ -63,6 +64,11 @@ class Project:
     @property
     def worktrees(self) -> Path:
         return self.data_dir / "worktrees"
+
+    @property
+    def output(self) -> Path:
+        """Holds, in a folder for each session, the texts that were too long for the model."""
+        return self.data_dir / OUTPUT
 
     @property
     def settings_file(self) -> Path:

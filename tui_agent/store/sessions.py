@@ -1,5 +1,8 @@
 """Finding and deleting a project's sessions."""
 
+import shutil
+
+from tui_agent.config.paths import OUTPUT
 from tui_agent.config.resources import modules_in
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import ConfigError
@@ -40,11 +43,12 @@ async def find_session(database: Database, prefix: str | None) -> str:
 
 
 async def delete_session(database: Database, session_id: str) -> None:
-    """Its events, and its rows in every projection. Its children's work stays under their refs."""
+    """Its events, projection rows and saved output. Its children's work stays under their refs."""
     async with Leases(database) as leases:
         await leases.acquire(session_lease(session_id))
         await _delete_rows(database, session_id)
         (database.path.parent / "drafts" / session_id).unlink(missing_ok=True)
+        shutil.rmtree(database.path.parent / OUTPUT / session_id, ignore_errors=True)
 
 
 async def _delete_rows(database: Database, session_id: str) -> None:

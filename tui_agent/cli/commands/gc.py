@@ -1,5 +1,6 @@
-"""Remove the worktrees of sessions that are not running, after saving their work."""
+"""Remove idle sessions' long outputs, and their worktrees once the work is saved."""
 
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -42,17 +43,28 @@ async def _collect(log: EventLog) -> list[_Outcome]:
     repository = Repository(project.root, project.data_dir / "git")
     shelf = Shelf(repository, Worktrees(repository, project.worktrees))
     async with Leases(log.database) as leases:
-        for folder in sorted(project.worktrees.glob("*/")):
+        folders = [*project.worktrees.glob("*/"), *project.output.glob("*/")]
+        for session_id in sorted({folder.name for folder in folders}):
+            worktrees, output = project.worktrees / session_id, project.output / session_id
             try:
-                await end_orphans((await leases.acquire(session_lease(folder.name))).orphans)
+                await end_orphans((await leases.acquire(session_lease(session_id))).orphans)
             except Owned:
-                outcomes.append(_Outcome(folder.name, str(folder), False, "its session is running"))
+                held = (str(folder) for folder in (worktrees, output) if folder.exists())
+                outcomes += [_Outcome(session_id, p, False, "its session is running") for p in held]
                 continue
-            for path in sorted(entry for entry in folder.iterdir() if entry.is_dir()):
-                outcomes.append(await _put_away(shelf, path))
+            outcomes += [await _put_away(shelf, path) for path in sorted(worktrees.glob("*/"))]
             with suppress(OSError):
-                folder.rmdir()
+                worktrees.rmdir()
+            outcomes += [_remove_output(output)] if output.exists() else []
     return outcomes
+
+
+def _remove_output(folder: Path) -> _Outcome:
+    try:
+        shutil.rmtree(folder)
+    except OSError as error:
+        return _Outcome(folder.name, str(folder), False, error.strerror or str(error))
+    return _Outcome(folder.name, str(folder), True, "output that was too long for the model")
 
 
 async def _put_away(shelf: Shelf, path: Path) -> _Outcome:

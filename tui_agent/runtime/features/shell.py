@@ -24,7 +24,7 @@ def install(wiring: Wiring) -> None:
     starter = wiring.service(launcher)
     wiring.policy.sandboxed = starter.sandbox is not None
     wiring.badges["sandbox"] = "sandbox" if starter.sandbox else "no sandbox"
-    output = wiring.host.project.data_dir / "output"
+    output = wiring.host.project.output
     wiring.policy.open_for_reading(output)
     jobs = Jobs(partial(wiring.work.spawn, daemon=True), wiring.crew.tell, show_count)
     wiring.gate.toolbox.add(Bash(starter, jobs, output / wiring.state.session_id), JobTool(jobs))
