@@ -90,6 +90,18 @@ async def test_a_shell_command_shows_its_output_and_can_be_stopped(repo, model):
         assert not model.requests
 
 
+async def test_escape_stops_a_summary(repo, model):
+    model.reply("A long answer.", Say("The gist.", hold_after=1))
+    async with running(NARROW, prompt="Begin") as ui:
+        await ui.sees("A long answer.")
+        await ui.idle()
+        await ui.submit("/compact")
+        await ui.sees("Summarising")
+        await ui.press("escape")
+        await ui.sees("Stopped summarising.")
+        assert ui.session.state.root.history[-1].text == "A long answer."
+
+
 async def test_a_follow_up_waits_for_the_turn_and_stop_ends_it(repo, model):
     first, second = Say("First.", hold_after=1), Say("Second.", hold_after=1)
     model.reply(first, second)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterator
+from typing import Any, TypeVar
 
 from tui_agent.agent.history import settle_open_calls
 from tui_agent.agent.hooks import TurnHooks
@@ -19,6 +20,8 @@ from tui_agent.domain.state import SessionState
 from tui_agent.store.journal import Journal
 from tui_agent.tools.gate import Gate
 
+T = TypeVar("T")
+
 
 def told(agent_id: str, text: str, delivery: Delivery = "steer") -> InputQueued:
     """The event by which the runtime speaks to an agent, to commit together with its cause."""
@@ -34,6 +37,7 @@ class Crew:
         self._work = work
         self._loop = Loop(journal, requester, gate, self.hooks)
         self._turns: dict[str, asyncio.Task[None]] = {}
+        self._errands: dict[asyncio.Future[Any], str] = {}
         self._called_again: set[str] = set()
         journal.subscribe(self._wake_on_input)
 
@@ -56,7 +60,21 @@ class Crew:
         while turn := self._turns.get(agent_id):
             await asyncio.wait([turn])
 
+    async def interruptible(self, agent_id: str, job: Awaitable[T]) -> T | None:
+        """Work for an agent outside its turns. None if the agent is interrupted meanwhile."""
+        errand = asyncio.ensure_future(job)
+        self._errands[errand] = agent_id
+        try:
+            await asyncio.wait([errand])
+        finally:
+            del self._errands[errand]
+            errand.cancel()
+        return None if errand.cancelled() else errand.result()
+
     async def interrupt(self, agent_id: str) -> None:
+        for errand, owner in self._errands.items():
+            if owner == agent_id:
+                errand.cancel()
         self._called_again.discard(agent_id)
         if turn := self._turns.get(agent_id):
             if not turn.cancelling():

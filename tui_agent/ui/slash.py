@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
-from tui_agent.domain.commands.slash import ListSlashCommands, RunSlashCommand, SlashInfo
+from tui_agent.domain.commands.slash import ListSlashCommands, SlashInfo
 from tui_agent.domain.errors import Refusal
 from tui_agent.ui.actions import ACTIONS, PANES
 
@@ -34,7 +34,7 @@ async def run_slash(frame: "Frame", line: str) -> None:
 async def run_in_session(frame: "Frame", line: str) -> None:
     from tui_agent.ui.screens.picker import Row
 
-    reply = await frame.session.send(RunSlashCommand(line))
+    reply = await frame.desk.prompt.sender.run_command(line)
     title, text = line.split()[0], reply.text.strip()
     brief = "\n" not in text and len(text) <= _FITS_A_MESSAGE
     if reply.draft:

@@ -24,7 +24,10 @@ def install(wiring: Wiring) -> None:
     async def compact(focus: str) -> SlashReply:
         prefix()
         before = context.size(state.root)
-        if not await context.compact(state.root, focus):
+        summarised = await wiring.crew.interruptible(ROOT, context.compact(state.root, focus))
+        if summarised is None:
+            return SlashReply("Stopped summarising.")
+        if not summarised:
             return SlashReply("There is nothing to summarise yet.")
         return SlashReply(
             f"Summarised: about {before:,} tokens are now {context.size(state.root):,}."
@@ -40,7 +43,7 @@ def install(wiring: Wiring) -> None:
         planning = agent.spec.id == ROOT and state.mode == "plan"
         return prompt(__name__, "plan_mode_on") if planning else ""
 
-    context.shelf.folder = wiring.host.project.data_dir / "output" / state.session_id
+    context.shelf.folder = wiring.host.project.output / state.session_id
     context.reminders += [plan, plan_mode]
     wiring.slash.add("context", "Show what fills the context window", show)
     wiring.slash.add("compact", "Summarise the conversation so far", compact, "[WHAT TO KEEP]")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tui_agent.domain.agents import Delivery
 from tui_agent.domain.commands.session import Interrupt, Prompt
 from tui_agent.domain.commands.shell import RunShell
+from tui_agent.domain.commands.slash import RunSlashCommand, SlashReply
 from tui_agent.domain.text import one_line
 from tui_agent.ui.slash import run_slash
 
@@ -21,12 +22,14 @@ class Sender:
         self._frame = frame
         self._in_order = asyncio.Lock()
         self._shells: set[asyncio.Task[object]] = set()
+        self._commands_running = 0
 
     @property
     def busy(self) -> bool:
         """Whether `interrupt` has anything to stop."""
         frame = self._frame
-        return bool(self._shells) or frame.session.state.agents[frame.watched].busy
+        own = bool(self._shells or self._commands_running)
+        return own or frame.session.state.agents[frame.watched].busy
 
     async def send(self, text: str, delivery: Delivery) -> None:
         session, agent_id = self._frame.session, self._frame.watched
@@ -37,6 +40,16 @@ class Sender:
         else:
             async with self._in_order:
                 await session.send(Prompt(text, agent_id, delivery))
+
+    async def run_command(self, line: str) -> SlashReply:
+        """One of the runtime's slash commands. An interrupt stops those that wait for a model."""
+        self._commands_running += 1
+        self._frame.redraw()
+        try:
+            return await self._frame.session.send(RunSlashCommand(line))
+        finally:
+            self._commands_running -= 1
+            self._frame.redraw()
 
     async def interrupt(self, *, everyone: bool = False) -> list[str]:
         """The user's own commands go first. Returns the prompts that were still queued."""
