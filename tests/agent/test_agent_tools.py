@@ -101,3 +101,13 @@ async def test_interrupting_the_caller_stops_its_subagents(open_session, model):
     await session.send(Interrupt())
 
     assert [agent.outcome for agent in session.state.agents.values()] == ["interrupted"] * 2
+
+
+async def test_subagent_names_the_roles_that_it_takes(open_session, model, configure):
+    configure('[roles.auditor]\ndescription = "checks licences"')
+
+    await ask(await open_session())
+
+    (seen,) = model.requests
+    assert "Roles: auditor, general, " in str(seen.body["tools"])
+    assert "auditor (checks licences)" in seen.system

@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support.plans import (
     asked_for,
@@ -20,6 +21,7 @@ from tests.support.plans import (
 )
 from tests.support.script import Call, Fail, Say, by_opening, call, in_order
 from tests.support.sessions import answer, ask, next_item, until
+from tui_agent.domain.agents import Role
 from tui_agent.domain.commands.landing import MergeTask, ReviewTask
 from tui_agent.domain.commands.plan import (
     CancelTask,
@@ -285,3 +287,30 @@ def test_paths_of_the_checkout_become_paths_of_the_workspace():
     assert relocated(text, "/a/app", "/a/app/w") == (
         "Edit /a/app/w/x.py in /a/app/w. Not /a/app2, /a/app.bak or /b/a/app; keep /a/app/w/y."
     )
+
+
+async def test_a_parents_own_tool_list_does_not_bind_those_it_delegates_to(
+    open_session, model, repo
+):
+    model.script = by_opening(
+        {
+            "Look it up": in_order(call("bash", command="cat app.py"), lambda seen: seen.news),
+            "Your task (one)": in_order(write_and_report({"new.py": "x = 1\n"})),
+            "": in_order(
+                call("write_file", path="mine.py", content=""),
+                call("subagent", prompt="Look it up"),
+                plan_and_dispatch(task("one")),
+            ),
+        }
+    )
+    session = await open_session(allowed_tools=("dispatch",))
+    root = session.state.root
+    coordinator = Role("coordinator", tools=("plan_create", "dispatch", "subagent"))
+    root.spec = replace(root.spec, role=coordinator)
+
+    await ask(session)
+
+    own_write, findings, *_ = requests_of(model, None)[-1].results
+    assert "no tool named 'write_file'" in own_write
+    assert "def greet" in findings
+    assert [change.path for change in session.state.plan.task("one").report.changes] == ["new.py"]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from types import MappingProxyType
 
 from msgspec.structs import replace
@@ -14,9 +15,11 @@ from tui_agent.domain.base import Data, new_id
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import ReplyReceived
+from tui_agent.domain.messages import ToolSpec
 from tui_agent.domain.signals import Signal
 from tui_agent.domain.text import counted
 from tui_agent.store.journal import Journal
+from tui_agent.tools.arguments import schema_of
 from tui_agent.tools.contract import Context, Output, SessionTool
 
 AT_ONCE = 20
@@ -39,6 +42,12 @@ class Subagent(SessionTool[SubagentArguments]):
         self._made = 0
         self._progress: dict[str, Callable[[str], None]] = {}
         journal.subscribe(self._show_progress)
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        """The root's system prompt says what each role is for."""
+        description = prompt(__name__, self.name, roles=", ".join(sorted(self._roles)))
+        return ToolSpec(self.name, description, schema_of(self.arguments))
 
     async def run(self, arguments: SubagentArguments, context: Context) -> Output:
         if not arguments.prompt.strip():
