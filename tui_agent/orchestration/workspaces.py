@@ -9,12 +9,14 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from tui_agent.config.paths import Project
+from tui_agent.config.resources import prompt
 from tui_agent.config.sections.workspaces import WorkspaceSettings
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.tasks import Task
 from tui_agent.domain.text import counted
 from tui_agent.orchestration.setup import Setup
 from tui_agent.workspace.furnishing import copy_files, fill_submodules, included_files
+from tui_agent.workspace.imports import leads_to_checkout
 from tui_agent.workspace.repository import Repository
 from tui_agent.workspace.shelf import TRIAL, Shelf
 from tui_agent.workspace.worktrees import Worktrees, is_ready
@@ -43,6 +45,7 @@ class Workspaces:
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._included: list[str] | None = None
         self._size: int | None = None
+        self._warned_of_imports = False
 
     def path(self, name: str) -> Path:
         return self._folder / name
@@ -99,8 +102,20 @@ class Workspaces:
         empty = await fill_submodules(root, path) if self._settings.submodules else []
         notes = [f"These submodules are empty here: {', '.join(empty)}." if empty else ""]
         notes.append(await self._setup.run_in(path))
+        notes.append(await self._check_imports(path))
         self._worktrees.mark_ready(path)
         return list(filter(None, notes))
+
+    async def _check_imports(self, path: Path) -> str:
+        causes = await asyncio.to_thread(leads_to_checkout, path, self._project.root)
+        if causes and not self._warned_of_imports:
+            self._warned_of_imports = True
+            self._warn(
+                f"Children's tests may import your checkout's code and not their own, through "
+                f"{causes[0]}. Set [workspaces] setup to a command that installs the project "
+                "into each workspace."
+            )
+        return prompt(__name__, "foreign_imports", cause=causes[0]) if causes else ""
 
     async def reset(self, name: str, commit: str) -> None:
         await self._worktrees.reset(self.path(name), commit)
