@@ -56,6 +56,10 @@ class Timetable(Data, frozen=True):
     def next_after(self, moment: float) -> float | None:
         return next(self.times_after(moment), None)
 
+    def cron_at(self, moment: float) -> str:
+        local = self._local(moment)
+        return f"{local.minute} {local.hour} {local.day} {local.month} *"
+
     def shown(self, moment: float) -> str:
         return f"{self._local(moment):%a %Y-%m-%d %H:%M %Z}"
 

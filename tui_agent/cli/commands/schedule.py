@@ -1,0 +1,74 @@
+"""List, add or remove prompts that run at set times."""
+
+import argparse
+import asyncio
+import time
+from collections.abc import Sequence
+
+from tui_agent.cli.arguments import Parser
+from tui_agent.cli.stored import with_log
+from tui_agent.cli.terminal import say, say_json
+from tui_agent.domain.access import MODES, parse_mode
+from tui_agent.domain.commands.schedule import AddSchedule
+from tui_agent.domain.schedules import Allowance, Schedule
+from tui_agent.runtime.options import Options
+from tui_agent.schedule.jobs import Jobs, as_text, planned
+
+
+def main(argv: Sequence[str]) -> int:
+    arguments = _parser().parse_args(argv)
+    result: object
+    if arguments.action == "add":
+        result = added = asyncio.run(_add(arguments))
+        text = f"{as_text([added])}\nIt runs while tui-agent or tui-agent serve is up here."
+    elif arguments.action == "remove":
+        with_log(lambda log: Jobs(log).remove(arguments.id))
+        result, text = {"removed": arguments.id}, f"Removed {arguments.id}."
+    else:
+        result = schedules = with_log(lambda log: Jobs(log).listed())
+        text = as_text(schedules)
+    if arguments.json:
+        say_json(result)
+    else:
+        say(text)
+    return 0
+
+
+def _parser() -> Parser:
+    parser = Parser(prog="tui-agent schedule", description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    actions = parser.add_subparsers(dest="action")
+    listing = actions.add_parser("list", help="this project's schedules, the soonest first")
+    add = actions.add_parser("add", help="schedule a prompt, in a session of its own")
+    add.add_argument("cron", help="five fields in quotes, or a delay such as +20m")
+    add.add_argument("prompt", nargs="+")
+    add.add_argument("--timezone", "--tz", default="", help="default: this machine's")
+    add.add_argument("--once", action="store_true", help="run at the first match only")
+    add.add_argument("--model", default="", metavar="PROVIDER/ID")
+    add.add_argument("--permission-mode", default="", help=", ".join(MODES))
+    for flag in ("allowed", "disallowed"):
+        names = (f"--{flag}Tools", f"--{flag}-tools")
+        add.add_argument(*names, dest=flag, action="append", default=[], metavar="RULES")
+    remove = actions.add_parser("remove", help="remove a schedule; its session stays")
+    remove.add_argument("id")
+    for each in (listing, add, remove):
+        each.add_argument("--json", action="store_true", default=argparse.SUPPRESS)
+    return parser
+
+
+async def _add(arguments: argparse.Namespace) -> Schedule:
+    from tui_agent.runtime.runtime import Runtime
+
+    wish = AddSchedule(
+        arguments.cron, " ".join(arguments.prompt), arguments.timezone, arguments.once
+    )
+    # Checked first, so that a mistake leaves no empty session behind.
+    planned(wish, Allowance(parse_mode(arguments.permission_mode or "default")), time.time())
+    options = Options(
+        model=arguments.model,
+        permission_mode=arguments.permission_mode,
+        allowed_tools=tuple(arguments.allowed),
+        disallowed_tools=tuple(arguments.disallowed),
+    )
+    async with Runtime(options) as runtime:
+        return await (await runtime.new_session()).send(wish)

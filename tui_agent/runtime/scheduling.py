@@ -1,0 +1,26 @@
+"""The scheduler, for the surfaces that stay up: the TUI and `serve`."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from tui_agent.domain.commands.schedule import RunDueSchedule
+from tui_agent.domain.schedules import Schedule
+from tui_agent.runtime.runtime import Runtime
+from tui_agent.runtime.session import Session
+from tui_agent.schedule.clock import Clock
+from tui_agent.schedule.jobs import Jobs
+from tui_agent.schedule.scheduler import Scheduler
+
+Report = Callable[[Session | None, str], None]
+
+
+async def run_schedules(runtime: Runtime, report: Report = lambda *_: None) -> NoReturn:
+    """Runs until it is cancelled. `report` hears of each run, and without a session of trouble."""
+
+    async def attend(job: Schedule) -> None:
+        session = await runtime.resume(job.session_id)
+        if news := await session.send(RunDueSchedule(job.id)):
+            report(session, news)
+
+    jobs, clock = Jobs(runtime.host.log), runtime.host.shared(Clock, Clock)
+    await Scheduler(jobs, clock, attend, lambda problem: report(None, problem)).run()
