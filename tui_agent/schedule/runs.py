@@ -89,7 +89,9 @@ class Runs:
         return f"The schedule “{one_line(job.prompt, 40)}” {' and '.join(news)}."
 
     async def _run(self, job: Job) -> list[Event]:
-        asked = await self._screen(Prompt(f"[Scheduled] {job.prompt}", delivery="follow_up"))
+        # Attaching files would read them now, before the session is held to the job's allowance.
+        prompt = Prompt(f"[Scheduled] {job.prompt}", delivery="follow_up", mentions=False)
+        asked = await self._screen(prompt)
         message = UserMessage(asked.text, media=asked.media)
         queued = Input(message, "follow_up", RUN_PREFIX + new_id())
         return [ScheduleFired(job.id, queued.id, job.allowance), InputQueued(ROOT, queued)]

@@ -3,6 +3,8 @@
 import asyncio
 import importlib
 from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
 
 from tui_agent.config.resources import modules_in
 from tui_agent.domain.errors import Refusal
@@ -10,11 +12,15 @@ from tui_agent.ui.actions import ACTIONS, load_panes_and_commands
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.launch import Launch
 
+if TYPE_CHECKING:
+    from tui_agent.runtime.session import Session
+
 
 async def host_runtime(frame: Frame, launch: Launch) -> None:
     """Runs until it is cancelled."""
     await asyncio.to_thread(_import_the_rest)
     from tui_agent.runtime.runtime import Runtime
+    from tui_agent.runtime.scheduling import run_schedules
 
     async with Runtime(launch.options) as runtime:
         frame.runtime = runtime
@@ -25,7 +31,7 @@ async def host_runtime(frame: Frame, launch: Launch) -> None:
             with suppress(Refusal):  # The first prompt says what is wrong with the model.
                 await runtime.host.models.warm_up(frame.session.state.model)
             frame.redraw()
-            await asyncio.Future()
+            await run_schedules(runtime, partial(_tell_of_schedule, frame))
         finally:
             frame.detach()
             frame.desk.prompt.leave()
@@ -53,3 +59,11 @@ def _begin(frame: Frame, launch: Launch) -> None:
         frame.spawn(frame.desk.prompt.deliver(launch.prompt))
     if not frame.session.state.model and "app.first_run" in ACTIONS:
         frame.run("app.first_run")
+
+
+def _tell_of_schedule(frame: Frame, session: "Session | None", news: str) -> None:
+    if session is not None and session is not frame.session:
+        frame.alerts.follow(session)
+        news += f" It is in the session “{session.state.title}”."
+    frame.say(news, "info" if session else "warning")
+    frame.redraw()
