@@ -1,6 +1,8 @@
 """The scheduler, for the surfaces that stay up: the TUI and `serve`."""
 
+import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NoReturn
 
 from tui_agent.domain.commands.schedule import RunDueSchedule
@@ -14,13 +16,19 @@ from tui_agent.schedule.scheduler import Scheduler
 Report = Callable[[Session | None, str], None]
 
 
+class _OneAtATime(asyncio.Lock):
+    """A TUI that is also serving starts a second scheduler, which only waits."""
+
+
 async def run_schedules(runtime: Runtime, report: Report = lambda *_: None) -> NoReturn:
     """Runs until it is cancelled. `report` hears of each run, and without a session of trouble."""
 
     async def attend(job: Schedule) -> None:
-        session = await runtime.resume(job.session_id)
+        options = replace(runtime.host.options, allowed_tools=job.allowance.allowed)
+        session = await runtime.resume(job.session_id, options)
         if news := await session.send(RunDueSchedule(job.id)):
             report(session, news)
 
     jobs, clock = Jobs(runtime.host.log), runtime.host.shared(Clock, Clock)
-    await Scheduler(jobs, clock, attend, lambda problem: report(None, problem)).run()
+    async with runtime.host.shared(_OneAtATime, _OneAtATime):
+        await Scheduler(jobs, clock, attend, lambda problem: report(None, problem)).run()

@@ -1,0 +1,22 @@
+"""Running the project's scheduled prompts."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from tui_agent.runtime.runtime import Runtime
+from tui_agent.runtime.scheduling import run_schedules
+from tui_agent.runtime.session import Session
+
+
+@asynccontextmanager
+async def running(runtime: Runtime, say: Callable[[str], None]) -> AsyncIterator[None]:
+    def report(session: Session | None, news: str) -> None:
+        say(f"{news} It is in the session {session.id}." if session else news)
+
+    scheduler = asyncio.create_task(run_schedules(runtime, report))
+    try:
+        yield
+    finally:
+        scheduler.cancel()
+        await asyncio.wait([scheduler])
