@@ -1,0 +1,1 @@
+"""Long-term memory: keeping facts, recalling them before a turn, and learning after it."""
