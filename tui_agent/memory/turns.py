@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.events import AgentEvent, Record
-from tui_agent.domain.events.agent import InputTaken, ReplyReceived, TurnEnded, TurnStarted
+from tui_agent.domain.events.agent import (
+    InputQueued,
+    InputTaken,
+    ReplyReceived,
+    TurnEnded,
+    TurnStarted,
+)
 from tui_agent.domain.memory import Memory
 from tui_agent.domain.schedules import RUN_PREFIX
 from tui_agent.memory.entries import Source, entry, excerpt
@@ -22,7 +28,7 @@ class Turn:
     asked: str = ""
     answered: str = ""
     outcome: str = "working"
-    by_user: bool = False
+    by_user: bool = False  # Not by a schedule or a channel, whose words may be anybody's.
     used_memory: bool = False
 
 
@@ -31,6 +37,7 @@ class Turns:
         self.recent = deque([Turn(0)], maxlen=TURNS_IN_DIGEST + SPARED_TURNS)
         self._session_id = session_id
         self._goal = self._request = ""
+        self._from_channels: set[str] = set()
 
     @property
     def source(self) -> Source:
@@ -43,11 +50,15 @@ class Turns:
         match event:
             case TurnStarted():
                 self.recent.append(Turn(turn.number + 1))
+            case InputQueued() if event.input.origin:
+                self._from_channels.add(event.input.id)
             case InputTaken() if event.message.source == "user":
                 self._request = event.message.text[:_KEPT_TEXT]
                 self._goal = self._goal or self._request
                 turn.asked = f"{turn.asked}\n{self._request}".strip()[:_KEPT_TEXT]
-                turn.by_user |= not event.input_id.startswith(RUN_PREFIX)
+                relayed = event.input_id in self._from_channels
+                turn.by_user |= not (relayed or event.input_id.startswith(RUN_PREFIX))
+                self._from_channels.discard(event.input_id)
             case ReplyReceived():
                 turn.answered = event.message.text[:_KEPT_TEXT] or turn.answered
                 turn.used_memory |= any(

@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 
 import msgspec
 
-from tui_agent.domain.agents import ROOT, Input
+from tui_agent.domain.agents import ROOT, Input, Origin
 from tui_agent.domain.base import new_id
 from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.errors import Refusal
@@ -89,8 +89,8 @@ class Runs:
         return f"The schedule “{one_line(job.prompt, 40)}” {' and '.join(news)}."
 
     async def _run(self, job: Job) -> list[Event]:
-        # Attaching files would read them now, before the session is held to the job's allowance.
-        prompt = Prompt(f"[Scheduled] {job.prompt}", delivery="follow_up", mentions=False)
+        # With an origin nothing is attached, which would happen before the allowance holds.
+        prompt = Prompt(f"[Scheduled] {job.prompt}", delivery="follow_up", origin=Origin(TOPIC))
         asked = await self._screen(prompt)
         message = UserMessage(asked.text, media=asked.media)
         queued = Input(message, "follow_up", RUN_PREFIX + new_id())
