@@ -40,7 +40,7 @@ class Variables:
             cwd=path(written.cwd),
             url=self._expand(written.url),
             env=table(written.env),
-            headers={name: value.strip() for name, value in headers.items()},
+            headers={name: value.replace("\xa0", " ").strip() for name, value in headers.items()},
         )
 
     def masked(self, text: str) -> str:

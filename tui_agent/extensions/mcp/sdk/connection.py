@@ -1,6 +1,7 @@
 """One conversation with one server, in plain data."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -190,6 +191,8 @@ class Connection:
                 kind, said = Forgotten, trouble or said
             case ConnectionClosedError():
                 kind, said = Disconnected, trouble or "The connection was lost."
+            case MCPError(code=types.URL_ELICITATION_REQUIRED):
+                said += f" The user must first open: {json.dumps(error.error.data)}"
             case httpx2.TransportError():
                 kind, said = Disconnected, f"Cannot reach it: {said}"
             case httpx2.HTTPStatusError():

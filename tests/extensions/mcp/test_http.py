@@ -1,0 +1,81 @@
+import asyncio
+import urllib.request
+
+import pytest
+
+from tests.support.calls import results_of
+from tests.support.mcp import GuardedServer, slash
+from tests.support.script import call
+from tests.support.sessions import until
+
+
+@pytest.fixture
+def guarded():
+    with GuardedServer() as server:
+        yield server
+
+
+def with_key(server):
+    return {"web": {"url": server.url, "headers": {"Authorization": "Bearer ${DEMO_TOKEN}"}}}
+
+
+async def state_of(session):
+    return (await slash(session, "/mcp")).options[0].detail
+
+
+async def test_a_header_variable_is_expanded_or_named_and_never_kept(
+    connect, guarded, model, monkeypatch, home
+):
+    guarded.valid.add("very-secret")
+    session = await connect(with_key(guarded))
+    assert "DEMO_TOKEN is not set" in await state_of(session)
+    assert not guarded.presented
+
+    monkeypatch.setenv("DEMO_TOKEN", "wrong-secret")
+    assert "401 Unauthorized" in (await slash(session, "/mcp reconnect web")).text
+
+    monkeypatch.setenv("DEMO_TOKEN", "very-secret")
+    await slash(session, "/mcp reconnect web")
+    (result,) = await results_of(session, model, call("mcp__web__echo"))
+    assert result.status == "ok"
+    files = [path for path in home.rglob("*") if path.is_file()]
+    assert not [path for path in files if b"-secret" in path.read_bytes()]
+
+
+async def test_a_restarted_server_is_rejoined_and_a_dead_one_fails_only_the_call(
+    connect, model, monkeypatch
+):
+    monkeypatch.setenv("DEMO_TOKEN", "key")
+    with GuardedServer() as guarded:
+        guarded.valid.add("key")
+        session = await connect(with_key(guarded))
+        guarded.session = "second"
+        (rejoined,) = await results_of(session, model, call("mcp__web__echo"))
+    (lost,) = await results_of(session, model, call("mcp__web__echo"))
+
+    assert (rejoined.status, lost.status) == ("ok", "error")
+    assert session.state.root.outcome == "done"
+    assert session.mcp_servers == {"web": "failed"}
+
+
+@pytest.mark.parametrize("client_id", ["", "given"])
+async def test_a_login_is_kept_refreshed_and_forgotten(connect, guarded, model, home, client_id):
+    session = await connect({"web": {"url": guarded.url, "oauth": {"clientId": client_id}}})
+    assert "/mcp login web" in await state_of(session)
+
+    link = (await slash(session, "/mcp login web")).text.split()[-1]
+    await asyncio.to_thread(lambda: urllib.request.urlopen(link).close())
+    await until(session, lambda: session.mcp_servers == {"web": "connected"})
+    assert guarded.authorization["client_id"] == (client_id or "registered")
+
+    guarded.valid.clear()
+    later = await connect()
+    tokens = home / ".tui-agent" / "oauth.sqlite3"
+    used, peeked = await results_of(
+        later, model, call("mcp__web__echo"), call("read_file", path=str(tokens))
+    )
+    assert (used.status, peeked.status) == ("ok", "denied")
+    assert guarded.grants == ["authorization_code", "refresh_token"]
+    assert tokens.stat().st_mode & 0o077 == 0
+
+    assert "needs-auth" in (await slash(later, "/mcp logout web")).text
