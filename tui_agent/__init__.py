@@ -1,3 +1,31 @@
-"""A terminal IDE around a multi-agent coding runtime."""
+"""A terminal IDE around a multi-agent coding runtime.
+
+The names in `__all__` are the public API, which docs/extending.md describes. All else is private.
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # Importing `typing` would slow down `--version`.
+if TYPE_CHECKING:
+    from tui_agent.domain.errors import Refusal
+    from tui_agent.extensions.plugins.api import Plugin
+    from tui_agent.runtime.options import Options
+    from tui_agent.runtime.runtime import Runtime
+    from tui_agent.runtime.session import Session
 
 __version__ = "0.1.0"
+__all__ = ["Options", "Plugin", "Refusal", "Runtime", "Session", "__version__"]
+
+_HOMES = {
+    "Options": "runtime.options",
+    "Plugin": "extensions.plugins.api",
+    "Refusal": "domain.errors",
+    "Runtime": "runtime.runtime",
+    "Session": "runtime.session",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -18,6 +18,8 @@ _TRAILING_COMMA = re.compile(rf"({JSON_STRING})|,(?=\s*+[}}\]])")
 _FENCES = re.compile(r"(\s*+)---[ \t]*\n(?:(.*?)^(?:---|\.\.\.)[ \t]*$)?", re.DOTALL | re.MULTILINE)
 _ENTRY = re.compile(r"""["']?(\w[\w .-]*?)["']?[ \t]*:(.*)""", re.DOTALL)
 _PLAIN = re.compile(r"\w[^\n]*")
+# Any other stray line is taken to go on from the one above, but a restriction must not be lost.
+_LOST_COLON = re.compile(r"\n(?:(?:dis)?allowed-?)?(?:tools|permissions?)[ =]", re.IGNORECASE)
 _MAX_FRONT_MATTER = 20_000
 
 
@@ -87,6 +89,9 @@ def _fields(front: str, path: Path, line: int) -> Json:
     fields: Json = {}
     for entry in re.split(r"""\n(?=["']?\w[\w .-]*["']?[ \t]*:)""", front):
         if match := _ENTRY.match(entry):
+            if stray := _LOST_COLON.search(entry):
+                line += entry.count("\n", 0, stray.end())
+                raise ConfigError(f"{path}, line {line}: expected `name: value`.")
             try:
                 fields[match[1]] = _value(match[2])
             except ValueError:

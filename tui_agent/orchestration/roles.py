@@ -13,12 +13,15 @@ MAX_REQUESTS = 200
 _WRITERS = ("write_file", "edit_file", "delete_file")
 
 
-def configured_roles(changes: Mapping[str, RoleChanges]) -> dict[str, Role]:
+def configured_roles(
+    changes: Mapping[str, RoleChanges], found: Mapping[str, Role] | None = None
+) -> dict[str, Role]:
     roles = {
         "general": Role(description="any work", max_requests=MAX_REQUESTS),
         "implementer": _role("implementer", "writes and tests code"),
         "researcher": _role("researcher", "reads the code and the web", read_only=True),
         "reviewer": _role("reviewer", "finds faults in existing work", read_only=True),
+        **(found or {}),
     }
     for name, change in changes.items():
         given = {k: v for k, v in asdict(change).items() if v is not None and k != "stall_seconds"}

@@ -5,15 +5,14 @@ import re
 from pathlib import Path
 
 from tui_agent.config.paths import config_dir, data_dir
+from tui_agent.config.protected import RUNS_LATER, THE_USERS_ALONE
 from tui_agent.config.secrets import SECRET_PATH, our_secrets
 from tui_agent.domain.access import Mode, Scope
 from tui_agent.permissions.decision import Decision, by_rule
 from tui_agent.permissions.rules import Rule, RuleBook, below
 
 # Writing these can make a program run later, outside the sandbox.
-_PROTECTED = re.compile(
-    r"/(\.git|\.tui-agent|\.claude/settings(\.local)?\.json|\.mcp\.json)(?=/|$)", re.IGNORECASE
-)
+_PROTECTED = re.compile(rf"/(\.git|{'|'.join(map(re.escape, RUNS_LATER))})(?=/|$)", re.IGNORECASE)
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64")
 
 
@@ -54,6 +53,8 @@ class PathJudge:
     ) -> Decision | None:
         if spellings[-1] in self._keys or re.fullmatch(r"/proc/.*/environ", spellings[-1]):
             return Decision("deny", "it holds tui-agent's own credentials")
+        if writes and self._is_the_users_alone(spellings):
+            return Decision("deny", "only the user changes this file")
         if writes and scope.isolated and spellings[-1] == str(scope.workspace / ".git"):
             return Decision("deny", "it ties the worktree to its repository")
         tool = "Edit" if writes else "Read"
@@ -68,6 +69,10 @@ class PathJudge:
                 what = "controls what runs later" if writes else "may hold secrets"
                 return Decision("ask", f"{name} {what}", _rules_for(spellings, scope, writes))
         return None
+
+    def _is_the_users_alone(self, spellings: list[str]) -> bool:
+        inside = (below(path, top) or "" for path in spellings for top in self._ours)
+        return any(re.fullmatch(THE_USERS_ALONE, name) for name in inside)
 
     def _bans(self, rule: Rule, spellings: list[str], scope: Scope) -> bool:
         """A ban reaches further than a permit: into each worktree, and from any starting folder."""

@@ -13,9 +13,11 @@ from tui_agent.config.settings import Settings
 from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Trust
 from tui_agent.domain.access import Mode, parse_mode
+from tui_agent.extensions.plugins.api import Additions
 from tui_agent.providers.endpoints import model_from_keys
 from tui_agent.providers.models import Models
 from tui_agent.runtime.options import Options
+from tui_agent.runtime.wishes import all_wishes
 from tui_agent.store.leases import Leases
 from tui_agent.store.log import EventLog
 from tui_agent.workspace.repository import Repository
@@ -37,13 +39,12 @@ class Host:
     repository: Repository
     cleanup: AsyncExitStack
     sources: Sources = field(default_factory=Sources)
+    plugins: Additions = field(default_factory=Additions)
     _shared: dict[type, Any] = field(default_factory=dict)
 
     @property
     def trusted(self) -> bool:
         """Whether nothing that the repository wishes is withheld. To decide, ask `trust`."""
-        from tui_agent.runtime.wishes import all_wishes
-
         return self.trust.allows(*all_wishes(self.project))
 
     @property

@@ -1,11 +1,12 @@
 """What the command line, or an embedding program, decides for one run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
+    from tui_agent.extensions.plugins.api import Plugin
     from tui_agent.providers.contract import Provider
 
 
@@ -25,4 +26,6 @@ class Options:
     max_budget_usd: float | None = None
     json_schema: Mapping[str, Any] | None = None
     verbose: bool = False
+    debug: bool = False
+    plugins: tuple[Callable[["Plugin"], object], ...] = ()
     providers: Mapping[str, "Provider"] = field(default_factory=dict)

@@ -4,13 +4,17 @@ import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
 from tui_agent.config.paths import Project
 from tui_agent.config.sections.models import ModelSettings
 from tui_agent.config.settings import Settings
+from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Trust
 from tui_agent.domain.base import new_id
+from tui_agent.extensions.plugins.loading import load_plugins
+from tui_agent.providers.debug_log import LoggedModels
 from tui_agent.providers.models import Models
 from tui_agent.runtime.host import Host
 from tui_agent.runtime.options import Options
@@ -35,9 +39,12 @@ class Runtime:
 
     async def __aenter__(self) -> Self:
         options = self._options
-        project = Project.at(options.cwd)
+        project = Project.at(Path(options.cwd))
         settings = Settings.load(project, trusted=options.trust)
-        models = Models(settings[ModelSettings], options.providers)
+        trust, sources = Trust(project, everything=options.trust), Sources()
+        plugins = load_plugins(project, sources, trust, options.plugins)
+        providers = {**plugins.providers, **options.providers}
+        models = (LoggedModels if options.debug else Models)(settings[ModelSettings], providers)
         async with AsyncExitStack() as cleanup:
             database = await Database.open(project.database)
             cleanup.push_async_callback(database.close)
@@ -45,13 +52,15 @@ class Runtime:
             self.host = Host(
                 options,
                 project,
-                Trust(project, everything=options.trust),
+                trust,
                 settings,
                 EventLog(database),
                 await cleanup.enter_async_context(Leases(database)),
                 models,
                 Repository(project.root, project.data_dir / "git"),
                 cleanup.pop_all(),
+                sources,
+                plugins,
             )
         return self
 
@@ -79,6 +88,11 @@ class Runtime:
     async def close_session(self, session_id: str) -> None:
         if session := self._sessions.pop(session_id, None):
             await session._close()
+
+    async def _reload(self) -> None:
+        """Close every session, and read the settings and what is trusted afresh."""
+        await self.__aexit__()
+        await self.__aenter__()
 
     async def _open(self, session_id: str, options: Options | None) -> Session:
         async with self._opening:

@@ -7,7 +7,9 @@ from typing import TypeVar
 from tui_agent.config.resources import modules_in
 from tui_agent.domain.agents import ROOT, AgentSpec
 from tui_agent.domain.commands import Command
+from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.commands.slash import ListSlashCommands
+from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.session import SessionStarted
 from tui_agent.domain.state import SessionState
@@ -72,6 +74,18 @@ class Session:
     def mcp_servers(self) -> Mapping[str, str]:
         """Each server's status, by name."""
         return {server.name: server.status for server in servers_of(self._wiring.host)}
+
+    async def ask(self, prompt: str) -> str:
+        """Wait until all agents are idle, and return the root's last words.
+
+        Raises `Refusal` if the prompt is refused, or the root's turn does not finish.
+        """
+        await self.send(Prompt(prompt))
+        await self.idle()
+        root = self.state.root
+        if root.outcome != "done":
+            raise Refusal(root.outcome_detail or f"The turn was {root.outcome}.")
+        return root.last_text
 
     async def send(self, command: Command[R]) -> R:
         return await self._wiring.router.send(command)

@@ -53,7 +53,15 @@ def _begin(frame: Frame, launch: Launch) -> None:
     frame.branch.refresh()
     if frame.session.state.root.outcome == "suspended" and not frame.session.busy:
         frame.say("The last turn was cut off. /retry carries on with it.")
-    for warning in (*frame.session.warnings, *frame.appearance.problems):
+    frame.spawn(_greet(frame, launch))
+
+
+async def _greet(frame: Frame, launch: Launch) -> None:
+    """The first prompt waits for the question of trust, so that the answer applies to it."""
+    from tui_agent.ui.commands.trust import ask_if_new
+
+    told = await ask_if_new(frame)
+    for warning in (*(() if told else frame.session.warnings), *frame.appearance.problems):
         frame.say(warning, "warning")
     if launch.prompt:
         frame.spawn(frame.desk.prompt.deliver(launch.prompt))

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Literal
 
 from tui_agent.agent.caller import Caller
@@ -36,6 +36,8 @@ class ContextKeeper:
 
     def __init__(self, journal: Journal, models: Models, caller: Caller) -> None:
         self.reminders: list[Reminder] = []
+        # Each gets the user's focus, or None when the window has filled up.
+        self.before_summary: list[Callable[[AgentState, str | None], Awaitable[None]]] = []
         self.shelf = Shelf()
         self._journal, self._models = journal, models
         self._summariser = Summariser(journal, caller)
@@ -149,12 +151,14 @@ class ContextKeeper:
         return await self._commit(reduction)
 
     async def _summarise(
-        self, reduction: Reduction, model: str, cut: int, room: int, focus: str = ""
+        self, reduction: Reduction, model: str, cut: int, room: int, focus: str | None = None
     ) -> None:
         agent, older = reduction.agent, reduction.original[:cut]
         if not layers.unseen_start(older):
             return  # The model has done nothing in that part.
-        summary = await self._summariser.summarise(agent.spec.id, model, older, room, focus)
+        for tell in self.before_summary:
+            await tell(agent, focus)
+        summary = await self._summariser.summarise(agent.spec.id, model, older, room, focus or "")
         restated = "\n\n".join(filter(None, (remind(agent) for remind in self.reminders)))
         text = prompt(__name__, "summarised", summary=summary, state=restated).strip()
         words = kept_verbatim(agent, older, int(room * _USERS_WORDS))

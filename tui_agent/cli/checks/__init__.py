@@ -9,5 +9,6 @@ class Finding(Data, frozen=True):
     """`detail` says what was found and, unless all is well, what to do about it."""
 
     name: str
-    status: Literal["ok", "warning", "failed"]
+    status: Literal["ok", "warning", "failed", "loaded", "skipped"]
     detail: str
+    path: str = ""

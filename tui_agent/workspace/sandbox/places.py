@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tui_agent.config.paths import config_dir, data_dir
+from tui_agent.config.protected import RUNS_LATER
 from tui_agent.config.secrets import USER_SECRETS, our_secrets
 from tui_agent.config.sections.permissions import SandboxSettings
 from tui_agent.domain.access import Grant, Scope
@@ -35,7 +36,6 @@ _CACHE_VARIABLES = (
     "GOCACHE",
     "GOMODCACHE",
 )
-_RUNS_LATER = (".tui-agent", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
 
 
 def confinement_for(
@@ -72,7 +72,7 @@ def confinement_for(
         fixed += [common / "objects" / "pack", common / "objects" / "info"]
     else:
         writable += [workspace, common]
-        fixed += [common / "hooks", common / "config", *(workspace / name for name in _RUNS_LATER)]
+        fixed += [common / "hooks", common / "config", *(workspace / name for name in RUNS_LATER)]
     if own != workspace / ".git":
         fixed += [workspace / ".git", own / "commondir", own / "gitdir", own / "config.worktree"]
     return Confinement((*shared, *writable), tuple(fixed), tuple(hidden), grant.network)

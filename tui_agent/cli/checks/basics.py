@@ -1,0 +1,39 @@
+"""Git, the sandbox and the database."""
+
+import shutil
+
+from tui_agent.cli.checks import Finding
+from tui_agent.config.sections.permissions import SandboxSettings
+from tui_agent.runtime.host import Host
+from tui_agent.workspace.git import git_version
+from tui_agent.workspace.sandbox import find_sandbox
+
+
+async def check(host: Host) -> list[Finding]:
+    return [await _git(host), _sandbox(host), await _database(host)]
+
+
+async def _git(host: Host) -> Finding:
+    if not shutil.which("git"):
+        return Finding("git", "failed", "It is not installed. Checkpoints and children need it.")
+    root = host.project.root
+    version = ".".join(map(str, await git_version(root)))
+    kind = "a repository" if (root / ".git").exists() else "no repository, so we keep a private one"
+    return Finding("git", "ok", f"version {version}; {root} is {kind}")
+
+
+def _sandbox(host: Host) -> Finding:
+    wanted = host.options.sandbox or host.settings[SandboxSettings].mode
+    if wanted == "off":
+        return Finding("sandbox", "warning", "It is turned off.")
+    if isinstance(found := find_sandbox(), str):
+        return Finding("sandbox", "failed" if wanted == "on" else "warning", f"{found}.")
+    return Finding("sandbox", "ok", found.program)
+
+
+async def _database(host: Host) -> Finding:
+    path = host.project.database
+    verdict = (await host.log.database.fetch("PRAGMA quick_check(1)"))[0][0]
+    if verdict != "ok":
+        return Finding("database", "failed", f"{path} is damaged: {verdict}")
+    return Finding("database", "ok", f"{path}, {path.stat().st_size:,} bytes")

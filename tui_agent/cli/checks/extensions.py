@@ -1,0 +1,38 @@
+"""Trust. It also reads the files that a session would, so that they are listed."""
+
+from tui_agent.cli.checks import Finding
+from tui_agent.config.sections.instructions import InstructionSettings
+from tui_agent.config.settings import user_settings_file
+from tui_agent.extensions.character import character_section, operator_section
+from tui_agent.extensions.hooks.definitions import find_hooks
+from tui_agent.extensions.imported_rules import ImportedRules
+from tui_agent.extensions.instructions import Instructions
+from tui_agent.extensions.skills import Recipes
+from tui_agent.runtime.features.roles import file_roles
+from tui_agent.runtime.host import Host
+from tui_agent.runtime.wishes import all_wishes
+
+
+async def check(host: Host) -> list[Finding]:
+    _read_files(host)
+    wishes = all_wishes(host.project)
+    withheld = [
+        Finding("trust", "warning", f"Withheld until `tui-agent trust`: {wish.text} ({wish.file})")
+        for wish in wishes
+        if not host.trust.allows(wish)
+    ]
+    return withheld or [Finding("trust", "ok", "all is trusted" if wishes else "nothing needs it")]
+
+
+def _read_files(host: Host) -> None:
+    project, sources, settings = host.project, host.sources, host.settings[InstructionSettings]
+    for path in (user_settings_file(), project.settings_file):
+        if path.exists():
+            sources.loaded("settings", path)
+    operator_section(sources)
+    Instructions(project, sources, host.trust, settings.max_characters).standing()
+    character_section(settings, sources)
+    Recipes(project, sources).scan()
+    file_roles(host)
+    ImportedRules.read(project, sources)
+    find_hooks(project, sources)

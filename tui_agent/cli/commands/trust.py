@@ -1,0 +1,43 @@
+"""Review what this repository wants to run or allow, and trust it or not."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tui_agent.cli.arguments import Parser
+from tui_agent.cli.terminal import say, say_json
+from tui_agent.config.paths import Project
+from tui_agent.config.trust import Trust
+from tui_agent.runtime.wishes import all_wishes
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = Parser(prog="tui-agent trust", description=__doc__)
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--yes", action="store_true", help="trust what is shown, without asking")
+    add("--revoke", action="store_true", help="trust nothing here any more")
+    add("--json", action="store_true")
+    arguments = parser.parse_args(argv)
+    project = Project.at(Path.cwd())
+    trust, wishes = Trust(project), all_wishes(project)
+    if arguments.json:
+        say_json([{"file": w.file, "wish": w.text, "trusted": trust.allows(w)} for w in wishes])
+    elif arguments.revoke:
+        trust.answer(wishes, trusted=False)
+        say(f"Nothing in {project.root} is trusted.")
+    elif not wishes:
+        say("This folder asks for nothing that needs trust.")
+    else:
+        say(f"{project.root} wants to:\n\n{trust.describe(wishes)}\n")
+        if not trust.allows(*wishes) and (arguments.yes or _agrees()):
+            trust.answer(wishes, trusted=True)
+        trusted = trust.allows(*wishes)
+        say("All of it is trusted." if trusted else "It is not trusted. --yes trusts it.")
+    return 0
+
+
+def _agrees() -> bool:
+    with suppress(EOFError):
+        return sys.stdin.isatty() and input("Trust all of it? [y/N] ").lower() in ("y", "yes")
+    return False

@@ -1,0 +1,99 @@
+"""Our tools and conversations under the names that existing hook scripts test for."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from tui_agent.domain.base import Json
+from tui_agent.domain.messages import AssistantMessage, Message, ToolCall, ToolResult
+from tui_agent.permissions.rules import Rule
+from tui_agent.tools.contract import Context, Output
+
+MODES = {"accept-edits": "acceptEdits", "bypass": "bypassPermissions"}
+_FILE = {"path": "file_path"}
+# A guard of files knows no tool that deletes, so that is shown as writing nothing.
+_TOOLS: dict[str, tuple[str, dict[str, str]]] = {
+    "bash": ("Bash", {"background": "run_in_background"}),
+    "read_file": ("Read", _FILE),
+    "outline": ("Read", _FILE),
+    "write_file": ("Write", _FILE),
+    "delete_file": ("Write", _FILE),
+    "edit_file": ("Edit", _FILE | {"old_text": "old_string", "new_text": "new_string"}),
+    "glob": ("Glob", {}),
+    "grep": ("Grep", {}),
+    "web_fetch": ("WebFetch", {}),
+    "subagent": ("Agent", {"role": "subagent_type"}),
+    "skill": ("Skill", {"name": "skill", "arguments": "args"}),
+    "todo_write": ("TodoWrite", {}),
+    "ask_user_question": ("AskUserQuestion", {}),
+}
+
+
+def names_of(tool: str) -> tuple[str, ...]:
+    """The first is `tool_name`. A matcher may use any of them."""
+    theirs = (_TOOLS[tool][0],) if tool in _TOOLS else ()
+    return (*theirs, tool, *(("Task",) if tool == "subagent" else ()))
+
+
+def is_translated(tool: str) -> bool:
+    return tool in _TOOLS
+
+
+def their_input(tool: str, arguments: Json, context: Context) -> Json:
+    renamed = _TOOLS[tool][1]
+    fields = {renamed.get(key, key): value for key, value in arguments.items()}
+    for key in fields.keys() & {"path", "file_path"}:
+        fields[key] = os.path.normpath(context.path(fields[key]))
+    if tool == "bash":
+        fields["timeout"] = round(fields["timeout"] * 1000, 0)
+    return fields | ({"content": ""} if tool == "delete_file" else {})
+
+
+def our_input(tool: str, fields: Json) -> Json:
+    back = {theirs: ours for ours, theirs in _TOOLS.get(tool, ("", {}))[1].items()}
+    arguments = {back.get(key, key): value for key, value in fields.items()}
+    if tool == "bash":
+        with suppress(KeyError, TypeError):
+            arguments["timeout"] /= 1000
+    return arguments
+
+
+def their_response(tool: str, fields: Json, output: Output) -> Json:
+    response = {"success": not output.failed, "content": output.text}
+    if tool == "bash":
+        return response | {"stdout": output.text, "stderr": "", "interrupted": False}
+    return response | ({"filePath": fields["file_path"]} if "file_path" in fields else {})
+
+
+def satisfies(condition: Rule, fields: Json, workspace: str) -> bool:
+    """Whether the call in a hook's input is one that its `if` rule names."""
+    arguments = fields.get("tool_input", {})
+    if not condition.names(fields.get("tool_name", "")):
+        return False
+    if "file_path" in arguments:
+        return condition.matches_path(str(arguments["file_path"]), workspace, workspace)
+    if "command" not in arguments:
+        return True
+    parts = re.split(r"[;&|\n()`]", str(arguments["command"]))
+    return any(condition.matches_command(re.sub(r"^(\s*\w+=\S*)*", "", p).strip()) for p in parts)
+
+
+def transcript(history: Sequence[Message]) -> Iterator[str]:
+    for message in history:
+        role = "assistant" if isinstance(message, AssistantMessage) else "user"
+        line = {"type": role, "message": {"role": role, "content": _content(message)}}
+        yield json.dumps(line) + "\n"
+
+
+def _content(message: Message) -> list[Json] | str:
+    if isinstance(message, ToolResult):
+        return [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}]
+    if isinstance(message, AssistantMessage):
+        return [{"type": "text", "text": message.text}, *map(_use, message.calls)]
+    return message.text
+
+
+def _use(call: ToolCall) -> Json:
+    return {"type": "tool_use", "id": call.id, "name": names_of(call.name)[0], "input": call.input}

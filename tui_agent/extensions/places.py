@@ -1,0 +1,84 @@
+"""Finding the files that this and other tools keep, whatever the case of their names."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tui_agent.config.lenient import Document, read_document
+from tui_agent.config.paths import Project, config_dir
+from tui_agent.domain.errors import ConfigError
+
+_MOST_LEVELS = 4
+_MOVABLE = {
+    "~/.config/": "XDG_CONFIG_HOME",
+    "~/.claude/": "CLAUDE_CONFIG_DIR",
+    "~/.codex/": "CODEX_HOME",
+}
+_MARKDOWN = (".md", ".markdown", ".mdc")
+
+
+@dataclass(frozen=True)
+class Place:
+    """`own` is the user's or ours. Anything else came with the repository."""
+
+    path: Path
+    own: bool
+
+
+def places(project: Project, *, local: Sequence[str], user: Sequence[str]) -> list[Place]:
+    """Those that exist, the project's first. `user` is under `~/`, or else in our own folder."""
+    users = [Place(user_path(name), True) for name in user]
+    users = [place for place in users if os.path.lexists(place.path)]
+    tops = dict.fromkeys((project.cwd, project.root))
+    paths = (top / name for top in tops for name in local)
+    shared = {place.path for place in users}  # Started in the home folder.
+    found = [Place(path, False) for path in paths if os.path.lexists(path) and path not in shared]
+    return found + users
+
+
+def user_path(name: str) -> Path:
+    for usual, variable in _MOVABLE.items():
+        if f"{name}/".startswith(usual) and (moved := os.environ.get(variable)):
+            return Path(moved, name[len(usual) :])
+    return config_dir() / os.path.expanduser(name)  # noqa: PTH111 - it never raises
+
+
+def is_claudes(path: Path) -> bool:
+    return ".claude" in path.parts or path.is_relative_to(user_path("~/.claude"))
+
+
+def entries(folder: Path) -> dict[str, str]:
+    """The names in a folder, by their lower case."""
+    try:
+        return {name.lower(): name for name in sorted(os.listdir(folder), reverse=True)}  # noqa: PTH208
+    except OSError:
+        return {}
+
+
+def markdown_under(folder: Path, levels: int = _MOST_LEVELS) -> Iterator[Path]:
+    for lower, name in sorted(entries(folder).items()):
+        if name.startswith("."):
+            continue
+        if lower.endswith(".md"):
+            yield folder / name
+        elif levels > 1:
+            yield from markdown_under(folder / name, levels - 1)
+
+
+def read_markdown(path: Path) -> Document:
+    """A link must not pass some other file of the user's off as a prompt."""
+    if path.is_symlink() and not os.path.realpath(path).lower().endswith(_MARKDOWN):
+        raise ConfigError(f"{path} is a link to a file that is not Markdown.")
+    return read_document(path)
+
+
+def words(value: Any) -> list[str]:
+    """Tool names or rules, written as a list or separated by commas or spaces."""
+    if isinstance(value, list):
+        return [word for item in value for word in words(item)]
+    if not isinstance(value, str):
+        raise ConfigError(f"Expected a list of tools, not {value!r}.")
+    return re.findall(r"""[^\s,;()\[\]"']+(?: ?\(.*?\)(?=[\s,\]"']|$)|\(.*)?""", value)

@@ -1,0 +1,1 @@
+"""Python code that adds tools, slash commands, hooks and providers."""

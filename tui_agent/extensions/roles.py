@@ -1,0 +1,141 @@
+"""Roles from Markdown files: ours, Claude Code's sub-agents and opencode's agents."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from tui_agent.config.lenient import Document, folded, lookup
+from tui_agent.config.paths import Project
+from tui_agent.config.sources import Sources
+from tui_agent.domain.agents import Role
+from tui_agent.domain.errors import ConfigError
+from tui_agent.extensions.places import markdown_under, places, read_markdown, words
+
+KIND = "role"
+_FOLDERS = (".tui-agent/roles", ".claude/agents", ".opencode/agents", ".opencode/agent")
+_USER_FOLDERS = (
+    "roles",
+    "~/.claude/agents",
+    "~/.config/opencode/agents",
+    "~/.config/opencode/agent",
+)
+_WRITERS = ("edit_file", "write_file", "delete_file")
+_OUR_TOOLS = {
+    "read": ("read_file", "outline"),
+    "edit": ("edit_file",),
+    "multiedit": ("edit_file",),
+    "patch": ("edit_file",),
+    "write": ("write_file", "delete_file"),
+    "bash": ("bash", "job"),
+    "shell": ("bash", "job"),
+    "glob": ("glob",),
+    "ls": ("glob",),
+    "list": ("glob",),
+    "grep": ("grep",),
+    "webfetch": ("web_fetch",),
+    "task": ("subagent",),
+    "agent": ("subagent",),
+    "skill": ("skill",),
+    "todowrite": ("todo_write",),
+    "askuserquestion": ("ask_user_question",),
+}
+_MODEL_ALIASES = ("", "inherit", "default", "sonnet", "opus", "haiku")
+Warn = Callable[[str], None]
+
+
+def find_roles(
+    project: Project, sources: Sources, is_usable: Callable[[str], bool]
+) -> dict[str, Role]:
+    """`is_usable` says whether a model can be asked."""
+    roles: dict[str, Role] = {}
+    for place in places(project, local=_FOLDERS, user=_USER_FOLDERS):
+        for path in markdown_under(place.path):
+            with sources.reading(KIND, path):
+                document = read_markdown(path)
+                if not document.fields or document.flag("disable"):
+                    reason = "it is disabled" if document.fields else "it has no front matter"
+                    sources.skipped(KIND, path, reason, quietly=True)
+                    continue
+                role = _role(document, sources, is_usable)
+                if roles.setdefault(role.name, role) is role:
+                    sources.loaded(KIND, path, role.name)
+                else:
+                    sources.skipped(KIND, path, f"another role is named {role.name}", quietly=True)
+    return roles
+
+
+def _role(document: Document, sources: Sources, is_usable: Callable[[str], bool]) -> Role:
+    def warn(problem: str) -> None:
+        sources.warn(document.path, problem)
+
+    fields, model = document.fields, document.text("model")
+    if model.lower() in _MODEL_ALIASES:
+        model = ""
+    elif not is_usable(model := model if "/" in model else f"anthropic/{model}"):
+        warn(f"The model {document.text('model')} is not set up, so the session's is used.")
+        model = ""
+    allowed, denied = _tools(lookup(fields, "tools") or lookup(fields, "allowed-tools"), warn)
+    if lookup(fields, "tools") == []:
+        allowed = ()
+    for key in ("disallowedTools", "denied_tools"):
+        denied += _ours(name.partition("(")[0] for name in words(lookup(fields, key, "")))
+    denied += _ours(_not_plainly_allowed(document, warn))
+    if guarded := bool(lookup(fields, "hooks")):
+        warn("A role's own hooks are not run, so it may only read. Move them to settings.json.")
+    turns = document.text("maxTurns") or document.text("steps") or document.text("max_requests")
+    if turns and not (turns.isdecimal() and len(turns) < 9 and int(turns)):
+        raise ConfigError(f"The limit of turns, {turns}, is not a whole number above 0.")
+    planning = document.text("permissionMode").lower() == "plan"
+    return Role(
+        "-".join((document.text("name") or document.path.stem).split()),
+        document.text("description"),
+        document.body,
+        model,
+        allowed,
+        tuple(dict.fromkeys(denied)),
+        read_only=guarded or planning or document.flag("read_only"),
+        max_requests=int(turns) if turns else None,
+    )
+
+
+def _tools(written: Any, warn: Warn) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
+    """Those allowed, or None for all, and those denied."""
+    if isinstance(written, dict):
+        on = [name for name, value in written.items() if str(value).lower() in ("true", "yes")]
+        off = [name for name in written if name not in on]
+        only = "*" in off or not off
+        return _ours(on) if only else None, _ours(name for name in off if name != "*")
+    names = words(written or "*")
+    for name in names:
+        if "(" in name:
+            warn(f"A role cannot be held to {name}, so it does not get that tool.")
+    if "*" in names or folded("".join(names)) in ("all", "alltools"):
+        return None, ()
+    return _ours(name for name in names if "(" not in name), ()
+
+
+def _not_plainly_allowed(document: Document, warn: Warn) -> Iterator[str]:
+    """opencode limits one agent with rules. Rules here are the session's, so the tool goes."""
+    table = lookup(document.fields, "permission") or lookup(document.fields, "permissions") or {}
+    if isinstance(table, list):
+        limits = [(lookup(rule, "action", "*"), lookup(rule, "effect")) for rule in table]
+    elif isinstance(table, dict):
+        limits = list(table.items())
+    else:
+        limits = [("*", table)]
+    for tool, limit in limits:
+        effects = {str(e).lower() for e in (limit.values() if isinstance(limit, dict) else [limit])}
+        if effects != {"allow"}:
+            if effects != {"deny"}:
+                warn(f"A role cannot have rules of its own for {tool}, so it does not get that.")
+            tools = {"*": ("bash", "webfetch", *_WRITERS), "edit": _WRITERS}
+            yield from tools.get(str(tool).lower(), [str(tool)])
+
+
+def _ours(names: Iterable[str]) -> tuple[str, ...]:
+    """A name that we do not know may be a plugin's tool, or stand for a whole MCP server."""
+
+    def translated(name: str) -> tuple[str, ...]:
+        server = (f"{name}__*",) if name.startswith("mcp__") and name.count("__") == 1 else ()
+        return _OUR_TOOLS.get(folded(name), (name, *server))
+
+    return tuple(dict.fromkeys(tool for name in names for tool in translated(name)))

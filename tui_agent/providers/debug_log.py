@@ -1,0 +1,63 @@
+"""A record of each request to a model and what came of it, without keys."""
+
+import asyncio
+import fcntl
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from tui_agent.config.credentials import SECRET_VARIABLES, credentials_file
+from tui_agent.config.files import read_toml
+from tui_agent.config.paths import data_dir
+from tui_agent.domain.base import Json
+from tui_agent.domain.errors import ConfigError
+from tui_agent.domain.redaction import redacted
+from tui_agent.providers.contract import OnDelta, Reply, Request
+from tui_agent.providers.models import Models
+
+MAX_BYTES = 50_000_000
+
+
+def debug_log() -> Path:
+    return data_dir() / "debug.log"
+
+
+class LoggedModels(Models):
+    async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
+        entry: Json = {"at": time.time(), "request": request}
+        try:
+            reply = entry["reply"] = await super().complete(request, on_delta)
+        except BaseException as error:
+            entry["error"] = f"{type(error).__name__}: {error}"
+            raise
+        finally:
+            entry["seconds"] = round(time.time() - entry["at"], 3)
+            await asyncio.to_thread(_append, msgspec.to_builtins(entry))
+        return reply
+
+
+def _append(entry: Json) -> None:
+    """A log that cannot be written must not fail the request."""
+    keys = [os.environ.get(name, "").strip() for name in SECRET_VARIABLES if "_URL" not in name]
+    with suppress(ConfigError):
+        keys += map(str, read_toml(credentials_file()).values())
+    line, path = msgspec.json.encode(_cleaned(entry, keys)) + b"\n", debug_log()
+    with suppress(OSError):
+        path.touch(0o600)
+        with path.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.write(line)
+            if file.tell() > MAX_BYTES:
+                path.replace(path.with_suffix(".log.1"))
+
+
+def _cleaned(value: object, keys: list[str]) -> object:
+    if isinstance(value, dict):
+        inner = value | {"data": "(left out)"} if "media_type" in value else value
+        return {key: _cleaned(item, keys) for key, item in inner.items()}
+    if isinstance(value, list | tuple):
+        return [_cleaned(item, keys) for item in value]
+    return redacted(value, keys) if isinstance(value, str) else value

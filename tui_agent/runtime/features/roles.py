@@ -1,0 +1,31 @@
+"""Roles from Markdown files. They replace the built-in ones, and `[roles]` changes either."""
+
+from msgspec.structs import replace
+
+from tui_agent.config.sections.orchestration import RoleSettings
+from tui_agent.domain.agents import Role
+from tui_agent.domain.errors import ConfigError
+from tui_agent.extensions.roles import find_roles
+from tui_agent.orchestration.roles import MAX_REQUESTS, configured_roles
+from tui_agent.runtime.host import Host
+from tui_agent.runtime.wiring import Wiring
+
+
+def install(wiring: Wiring) -> None:
+    if found := file_roles(wiring.host):
+        roles = configured_roles(wiring.host.settings[RoleSettings].roles, found)
+        wiring.roles |= {name: roles[name] for name in found}
+
+
+def file_roles(host: Host) -> dict[str, Role]:
+    def is_usable(model: str) -> bool:
+        try:
+            host.models.provider(model)
+        except ConfigError:
+            return False
+        return True
+
+    return {
+        name: replace(role, max_requests=role.max_requests or MAX_REQUESTS)
+        for name, role in find_roles(host.project, host.sources, is_usable).items()
+    }

@@ -1,0 +1,49 @@
+"""The one question of trust."""
+
+import time
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from tui_agent.ui.screens.dialog import Dialog
+
+_WARNING = "These run as you, outside the sandbox, or let agents act without asking."
+
+
+class TrustQuestion(Dialog[bool]):
+    DEFAULT_CSS = """
+    TrustQuestion > .box { width: 110; padding: 1 2; }
+    TrustQuestion VerticalScroll { height: auto; max-height: 60vh; margin-top: 1; }
+    TrustQuestion .warning { color: $warning; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "scroll(1)"),
+        Binding("k", "scroll(-1)"),
+    ]
+
+    def __init__(self, folder: str, wishes: str) -> None:
+        super().__init__()
+        self._folder, self._wishes = folder, wishes
+        self._last_key = time.monotonic()
+
+    def compose(self) -> ComposeResult:
+        hints = [("y", "trust"), ("n", "do not trust"), ("↑↓", "scroll"), ("esc", "not now")]
+        warning = Static(_WARNING, classes="warning")
+        wishes = VerticalScroll(Static(Content(self._wishes)))
+        yield self.box(f"Trust {self._folder}?", hints, warning, wishes)
+
+    def on_key(self, event: events.Key) -> None:
+        """A letter that comes hard on the dialog, or on another one, was meant for the prompt."""
+        now = time.monotonic()
+        if event.key in ("y", "n") and now - self._last_key >= self.frame.attention.guard_seconds:
+            self.close(event.key == "y")
+        if event.is_printable:
+            self._last_key = now
+
+    def action_scroll(self, rows: int) -> None:
+        self.query_one(VerticalScroll).scroll_relative(y=rows, animate=False)
