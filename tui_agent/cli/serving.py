@@ -1,19 +1,54 @@
-"""Serving a runtime that is open."""
+"""Serving a runtime that is open: the API and page, and whatever `cli/services` holds."""
 
+import os
+import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from tui_agent.cli.attached import AttachedRuns
 from tui_agent.config.resources import modules_in
-from tui_agent.domain.errors import Refusal
+from tui_agent.config.servers import Address, announced, refuse_if_served
+from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.runtime.runtime import Runtime
+from tui_agent.server.app import application
+from tui_agent.server.hub import Hub
+from tui_agent.server.listener import bound, listening
+
+TOKEN_VARIABLE = "TUI_AGENT_TOKEN"
 
 
 @asynccontextmanager
-async def serving(runtime: Runtime, say: Callable[[str], None]) -> AsyncIterator[None]:
+async def serving(
+    runtime: Runtime, say: Callable[[str], None], port: int | None = None
+) -> AsyncIterator[Address]:
+    project, token = runtime.host.project, _token()
+    refuse_if_served(project)
     async with AsyncExitStack() as stack:
+        listener = stack.enter_context(bound(port))
+        address = Address(listener.getsockname()[1], token)
+        stack.enter_context(announced(project, address))
+        hub, runs = Hub(runtime), AttachedRuns()
+        stack.callback(hub.close)
+        stack.push_async_callback(runs.close)
+        await hub.commitments.take_up(say)
+        await stack.enter_async_context(listening(application(hub, token, runs.endpoints), listener))
         for service in modules_in("tui_agent.cli.services"):
             try:
                 await stack.enter_async_context(service.running(runtime, say))
             except Refusal as refusal:
                 say(str(refusal))
-        yield
+        yield address
+
+
+def invitation(address: Address) -> str:
+    """A token that the user chose is not shown: the output may be going to a log."""
+    if os.environ.get(TOKEN_VARIABLE, "").strip():
+        return f"Serving at {address.url}/ with the token in {TOKEN_VARIABLE}"
+    return f"Serving at {address.link}"
+
+
+def _token() -> str:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or secrets.token_urlsafe(24)
+    if not (token.isascii() and token.isprintable()):
+        raise ConfigError(f"{TOKEN_VARIABLE} goes into a header, so it must be printable ASCII.")
+    return token

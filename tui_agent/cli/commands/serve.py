@@ -1,25 +1,39 @@
 """Host this project: the HTTP API and page, the schedules and the modules."""
 
-import asyncio
 from collections.abc import Sequence
 
 from tui_agent.cli.arguments import Parser, add_runtime_flags, options_from
-from tui_agent.cli.terminal import warn
+from tui_agent.cli.terminal import say, warn
+from tui_agent.config.servers import parse_port
 from tui_agent.runtime.options import Options
 
 
 def main(argv: Sequence[str]) -> int:
     parser = Parser(prog="tui-agent serve", description=__doc__)
+    parser.add_argument("--port", type=parse_port, metavar="N", help="on loopback; 0 for any")
     add_runtime_flags(parser)
     arguments = parser.parse_args(argv)
     from tui_agent.cli.headless import run_until_signal
 
-    return 128 + (run_until_signal(_serve(options_from(arguments))) or 0)
+    return 128 + (run_until_signal(_serve(options_from(arguments), arguments.port)) or 0)
 
 
-async def _serve(options: Options) -> None:
-    from tui_agent.cli.serving import serving
+async def _serve(options: Options, port: int | None) -> None:
+    import asyncio
+
+    from tui_agent.cli.serving import invitation, serving
+    from tui_agent.config.resources import modules_in
+    from tui_agent.domain.errors import Refusal
     from tui_agent.runtime.runtime import Runtime
 
-    async with Runtime(options) as runtime, serving(runtime, warn):
-        await asyncio.Future()
+    async with Runtime(options) as runtime:
+        for warning in runtime.host.settings.warnings:
+            warn(warning)
+        modules_in("tui_agent.runtime.features")  # So that the first request waits for nothing.
+        try:
+            await runtime.host.models.warm_up(runtime.host.default_model)
+        except Refusal as refusal:
+            warn(str(refusal))
+        async with serving(runtime, warn, port) as address:
+            say(invitation(address))
+            await asyncio.Future()

@@ -1,0 +1,173 @@
+"""The server's half of `--print --attach`: the same run as `--print`, printing to a client."""
+
+import asyncio
+import signal
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from tui_agent.agent.answer_schema import AnswerSchema
+from tui_agent.cli.headless import submit
+from tui_agent.cli.output import Printer
+from tui_agent.cli.stdin import MAX_BYTES
+from tui_agent.cli.terminal import Console, exit_status
+from tui_agent.domain.base import Json, new_id
+from tui_agent.domain.commands.session import Interrupt
+from tui_agent.domain.errors import ConfigError, Refusal
+from tui_agent.runtime.options import Options
+from tui_agent.runtime.runtime import Runtime
+from tui_agent.runtime.session import Session
+from tui_agent.server.endpoint import Endpoint, Fields
+from tui_agent.server.hub import Hub, Missing
+from tui_agent.store.sessions import find_session
+
+_OPTIONS = ("model", "permission_mode", "sandbox", "max_turns", "max_budget_usd", "json_schema")
+_RULES = ("allowed_tools", "disallowed_tools")
+
+
+class Printing(Fields, frozen=True):
+    """The flags of `--print`. `usual_model` is the client's `TUI_AGENT_MODEL`."""
+
+    prompt: str
+    cwd: str
+    latest: bool = False
+    resume: str | None = None
+    output_format: Literal["text", "json", "stream-json"] = "text"
+    verbose: bool = False
+    model: str = ""
+    usual_model: str = ""
+    permission_mode: str | None = None
+    sandbox: Literal["auto", "on", "off"] | None = None
+    allowed_tools: tuple[str, ...] = ()
+    disallowed_tools: tuple[str, ...] = ()
+    max_turns: int | None = None
+    max_budget_usd: float | None = None
+    json_schema: Any = None
+
+
+class Signalling(Fields, frozen=True):
+    run: str
+    signal: Literal[2, 15]
+
+
+class AttachedRuns:
+    def __init__(self) -> None:
+        self._runs: dict[str, _Run] = {}
+        self.endpoints = [
+            # JSON spends six bytes on a control code.
+            Endpoint("POST", "/print", self.attach, "application/x-ndjson", max_body=7 * MAX_BYTES),
+            Endpoint("POST", "/print/stop", self.stop),
+        ]
+
+    async def attach(self, hub: Hub, asked: Printing) -> AsyncGenerator[bytes]:
+        """Do a `--print` run. Each line has `run`, `out` or `err`, and the last has `status`."""
+        return self._lines(hub.runtime, asked)
+
+    async def stop(self, _: Hub, asked: Signalling) -> Fields:
+        """End a `--print` run as a signal would."""
+        if asked.run not in self._runs:
+            raise Missing("That run is over.")
+        self._runs[asked.run].stop(signal.Signals(asked.signal))
+        return Fields()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(run.task for run in self._runs.values()), return_exceptions=True)
+
+    async def _lines(self, runtime: Runtime, asked: Printing) -> AsyncGenerator[bytes]:
+        run_id = new_id()
+        run = self._runs[run_id] = _Run(runtime, asked)
+        run.task.add_done_callback(lambda _: self._runs.pop(run_id))
+        frame: Json = {"run": run_id}
+        try:
+            while "status" not in frame:
+                yield msgspec.json.encode(frame) + b"\n"
+                frame = await run.frames.get()
+            yield msgspec.json.encode(frame) + b"\n"
+        finally:
+            run.stop(signal.SIGHUP)
+
+
+class _Run:
+    def __init__(self, runtime: Runtime, asked: Printing) -> None:
+        self.frames = asyncio.Queue[Json]()
+        self._runtime, self._asked = runtime, asked
+        self._stopped = asyncio.Future[signal.Signals]()
+        self.task = asyncio.create_task(self._report())
+
+    def stop(self, number: signal.Signals) -> None:
+        if not self._stopped.done():
+            self._stopped.set_result(number)
+
+    async def _report(self) -> None:
+        try:
+            self.frames.put_nowait({"status": await self._run()})
+        except Refusal as refusal:
+            self.frames.put_nowait({"refused": str(refusal), "status": exit_status(refusal)})
+        except Exception as error:  # A bug of ours, but the script is still owed its result.
+            self.frames.put_nowait({"refused": f"Unexpected error: {error!r}", "status": 1})
+            raise
+
+    async def _run(self) -> int:
+        asked, put = self._asked, self.frames.put_nowait
+        schema = None if asked.json_schema is None else AnswerSchema(asked.json_schema)
+        console = Console(lambda line: put({"out": line}), lambda line: put({"err": line}))
+        async with self._session() as session:
+            printer = Printer(session, asked.output_format, verbose=asked.verbose, console=console)
+
+            async def work() -> None:
+                await submit(session, asked.prompt, printer)
+                await session.idle()
+
+            working = asyncio.create_task(work())
+            either: list[asyncio.Future[Any]] = [working, self._stopped]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            printer.detach()
+            if not working.cancel():
+                working.result()
+            stopped_by = self._stopped.result() if self._stopped.done() else None
+        return printer.finish(stopped_by, schema)
+
+    @asynccontextmanager
+    async def _session(self) -> AsyncIterator[Session]:
+        """One of its own ends with the run. One that is open here is only borrowed."""
+        runtime, asked, options = self._runtime, self._asked, self._options()
+        if asked.latest or asked.resume is not None:
+            session_id = await find_session(runtime.host.log.database, asked.resume)
+            if session := runtime.open_sessions.get(session_id):
+                self._require_free(session)
+                with session.unattended():
+                    yield session
+                    if self._stopped.done():
+                        await session.send(Interrupt(None))
+                return
+            session = await runtime.resume(session_id, options)
+        else:  # A run that cannot start leaves no session behind.
+            runtime.host.models.provider(options.model or runtime.host.default_model)
+            session = await runtime.new_session(options)
+        try:
+            yield session
+        finally:
+            await runtime.close_session(session.id)
+
+    def _require_free(self, session: Session) -> None:
+        if session.busy:
+            raise Refusal(f"Session {session.id} is at work in the server. Wait until it is idle.")
+        for name in (*_OPTIONS, *_RULES):
+            if getattr(self._asked, name) not in (None, "", ()):
+                flag = name.replace("_", "-")
+                raise ConfigError(f"--{flag} cannot apply: the server has this session open.")
+
+    def _options(self) -> Options:
+        """The server's, with the client's on top. Rules add up, so its deny rules hold."""
+        host, asked, cwd = self._runtime.host, self._asked, Path(self._asked.cwd).resolve()
+        if not (cwd.is_dir() and cwd.is_relative_to(host.project.root)):
+            raise ConfigError(f"{cwd} is no folder of the project that is served.")
+        given = {name: getattr(asked, name) for name in _OPTIONS}
+        given["model"] = asked.model or host.options.model or asked.usual_model
+        given = {name: value for name, value in given.items() if value not in (None, "")}
+        given |= {name: getattr(host.options, name) + getattr(asked, name) for name in _RULES}
+        return replace(host.options, cwd=cwd, attended=False, verbose=asked.verbose, **given)

@@ -1,0 +1,80 @@
+"""The note by which a project's running server is found. `--attach` reads it, so it stays light.
+
+The server holds a lock on its note. One left by a killed server is therefore known to be stale,
+and its token never goes to whatever has the port now.
+"""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tui_agent.config.paths import Project, servers_dir
+from tui_agent.domain.errors import ConfigError, Refusal
+
+HOST = "127.0.0.1"
+
+
+class Address(NamedTuple):
+    port: int
+    token: str
+
+    @property
+    def url(self) -> str:
+        return f"http://{HOST}:{self.port}"
+
+    @property
+    def link(self) -> str:
+        """A browser sends no fragment to any server, and the page takes it out of the address."""
+        from urllib.parse import quote
+
+        return f"{self.url}/#token={quote(self.token, safe='')}"
+
+
+def parse_port(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) <= 5 and int(text) <= 65535):
+        raise ConfigError(f"{text!r} is no port. Give a number from 0 to 65535.")
+    return int(text)
+
+
+def find_server(project: Project) -> Address | None:
+    try:
+        with _note(project).open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return Address(**json.load(file))
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def refuse_if_served(project: Project) -> None:
+    if running := find_server(project):
+        raise Refusal(f"This project is being served already, at {running.url}.")
+
+
+@contextmanager
+def announced(project: Project, address: Address) -> Iterator[None]:
+    note = _note(project)
+    note.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with os.fdopen(os.open(note, os.O_RDWR | os.O_CREAT, 0o600), "w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Refusal("Another tui-agent is starting to serve this project.") from None
+        os.fchmod(file.fileno(), 0o600)
+        file.truncate()
+        json.dump(address._asdict(), file)
+        file.flush()
+        try:
+            yield
+        finally:
+            note.unlink(missing_ok=True)
+
+
+def _note(project: Project) -> Path:
+    return servers_dir() / f"{project.data_dir.name}.json"

@@ -1,0 +1,92 @@
+"""What every request passes first: Host, Origin, the token and the size of its body."""
+
+import asyncio
+import hmac
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tui_agent.server.endpoint import MAX_BODY_BYTES, failure
+
+# Any port, since a forwarded one need not be ours. Any other name may be a rebound one.
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
+_LINGER_SECONDS = 2
+_POLICY = (
+    b"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; "
+    b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    b"require-trusted-types-for 'script'"
+)
+_HEADERS = [
+    (b"content-security-policy", _POLICY),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),
+    (b"cache-control", b"no-store"),
+]
+
+
+class _TurnedAway(Exception):
+    """Holds the status and the reason."""
+
+
+class Guard:
+    """Leaves the body in `scope["body"]`. The page's files hold no data, and need no token."""
+
+    def __init__(self, app: ASGIApp, token: str, limits: Mapping[str, int]) -> None:
+        self._app, self._token, self._limits = app, token.encode(), limits
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        headers = Headers(scope=scope)
+        try:
+            self._admit(scope["path"], headers)
+            body = await _read(headers, receive, self._limits.get(scope["path"], MAX_BODY_BYTES))
+        except _TurnedAway as refusal:
+            await _refuse(*refusal.args, receive=receive, send=send_guarded)
+            return
+        if body is not None:
+            await self._app({**scope, "body": body}, receive, send_guarded)
+
+    def _admit(self, path: str, headers: Headers) -> None:
+        host = headers.get("host", "")
+        if not _LOOPBACK.fullmatch(host):
+            raise _TurnedAway(403, "The Host must be 127.0.0.1 or localhost.")
+        if headers.get("origin", f"http://{host}") != f"http://{host}":
+            raise _TurnedAway(403, "Pages of another origin may not use this server.")
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        known = hmac.compare_digest(token.strip().encode("latin-1"), self._token)
+        if path.startswith("/api") and not (known and scheme.lower() == "bearer"):
+            raise _TurnedAway(401, "Send the server's token, as `Authorization: Bearer TOKEN`.")
+
+
+async def _read(headers: Headers, receive: Receive, limit: int) -> bytes | None:
+    """None if the client left before the end."""
+    body, declared = bytearray(), int(headers.get("content-length", 0))
+    while max(declared, len(body)) <= limit:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            return None
+        body += message["body"]
+        if not message.get("more_body") and len(body) <= limit:
+            return bytes(body)
+    raise _TurnedAway(413, f"A request's body is limited to {limit:,} bytes.")
+
+
+async def _refuse(status: int, problem: str, *, receive: Receive, send: Send) -> None:
+    response = failure(status, problem)
+    if status == 401:
+        response.headers["www-authenticate"] = "Bearer"
+    await send({"type": "http.response.start", "status": status, "headers": response.raw_headers})
+    await send({"type": "http.response.body", "body": response.body, "more_body": True})
+    # Closing on a client that is still sending would reset the connection and lose it the answer.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LINGER_SECONDS):
+            while (await receive()).get("more_body"):
+                pass
+    await send({"type": "http.response.body"})

@@ -1,0 +1,93 @@
+"""The runtime as the endpoints see it: finding sessions, and hearing from all of them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+
+from tui_agent.domain.errors import ConfigError, Refusal
+from tui_agent.domain.events import Record
+from tui_agent.domain.signals import Signal
+from tui_agent.domain.state import SessionState
+from tui_agent.runtime.runtime import Runtime
+from tui_agent.runtime.session import Session
+from tui_agent.server.commitments import Commitments
+from tui_agent.store.journal import Journal
+from tui_agent.store.sessions import find_session
+
+Listener = Callable[[Session, Record | Signal], None]
+
+
+class Missing(Refusal):
+    """What the request names does not exist."""
+
+
+class Hub:
+    """`current` is the session that a request means when it names none."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.database = runtime.host.log.database
+        self.commitments = Commitments(runtime)
+        self.listeners: set[Listener] = set()
+        self.current = ""
+        self._unsubscribe: dict[str, Callable[[], None]] = {}
+        self._last_read: Journal | None = None
+        self._reading = asyncio.Lock()
+        runtime.on_open.append(self._follow)
+        for session in runtime.open_sessions.values():
+            self._follow(session)
+            self.current = session.id
+
+    def close(self) -> None:
+        self.runtime.on_open.remove(self._follow)
+        self.commitments.close()
+        for unsubscribe in self._unsubscribe.values():
+            unsubscribe()
+
+    async def find(self, prefix: str | None) -> str:
+        try:
+            return await find_session(self.database, prefix or self.current or None)
+        except ConfigError as error:
+            raise Missing(str(error)) from None
+
+    async def open(self, prefix: str | None) -> Session:
+        return await self.runtime.resume(await self.find(prefix))
+
+    @asynccontextmanager
+    async def driving(self, prefix: str | None) -> AsyncIterator[Session]:
+        """For commands that may set agents going, which a restarted server carries on."""
+        session = await self.open(prefix)
+        with self.commitments.to(session):
+            yield session
+
+    async def start(self) -> Session:
+        session = await self.runtime.new_session()
+        self.current = session.id
+        return session
+
+    async def any_session(self) -> Session:
+        """For what is the same in all of them. A session without a prompt is listed nowhere."""
+        return next(iter(self.runtime.open_sessions.values()), None) or (
+            await self.runtime.new_session()
+        )
+
+    async def state(self, prefix: str | None) -> SessionState:
+        """Reading opens nothing: that would take the session over and set its children going."""
+        session_id = await self.find(prefix)
+        if session := self.runtime.open_sessions.get(session_id):
+            return session.state
+        async with self._reading:
+            if self._last_read is None or self._last_read.state.session_id != session_id:
+                self._last_read = Journal(self.runtime.host.log, session_id)
+            await self._last_read.load()
+            return self._last_read.state
+
+    def _follow(self, session: Session) -> None:
+        for closed in self._unsubscribe.keys() - self.runtime.open_sessions.keys():
+            del self._unsubscribe[closed]
+        self._unsubscribe[session.id] = session.subscribe(partial(self._tell, session))
+
+    def _tell(self, session: Session, update: Record | Signal) -> None:
+        for listener in self.listeners:
+            listener(session, update)

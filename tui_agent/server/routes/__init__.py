@@ -1,0 +1,1 @@
+"""The API, by subject. Each module lists its `ENDPOINTS`."""

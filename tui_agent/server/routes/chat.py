@@ -1,0 +1,140 @@
+"""Talking to the agent."""
+
+import asyncio
+from typing import Literal
+
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.base import new_id
+from tui_agent.domain.commands.session import Interrupt, Prompt, ResumeWork
+from tui_agent.domain.commands.slash import (
+    ListSlashCommands,
+    RunSlashCommand,
+    SlashInfo,
+    SlashOption,
+)
+from tui_agent.domain.errors import ConfigError
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.agent import InputTaken, InputWithdrawn, ReplyReceived, TurnEnded
+from tui_agent.domain.messages import ToolCall
+from tui_agent.domain.signals import Signal
+from tui_agent.runtime.session import Session
+from tui_agent.server.endpoint import Done, Endpoint, Fields, InSession
+from tui_agent.server.hub import Hub
+
+
+class Query(InSession, frozen=True):
+    query: str
+    wait: bool = True
+    delivery: Literal["follow_up", "steer"] = "follow_up"
+
+
+class Reply(Fields, frozen=True):
+    """`outcome` is that of the turn, or `queued` or `withdrawn` if no turn took the query."""
+
+    session_id: str
+    reply: str = ""
+    outcome: str = "queued"
+    detail: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    history_size: int = 0
+    options: tuple[SlashOption, ...] = ()
+    draft: str = ""
+
+
+async def chat(hub: Hub, asked: Query) -> Reply:
+    """Send a prompt or a slash command, and get the reply. Without `sessionId`, in a new session.
+
+    In a busy session the prompt waits its turn, or with `steer` joins the running one.
+    With `wait` false, the answer comes as soon as the prompt is stored.
+    """
+    if not asked.query.strip():
+        raise ConfigError("The query is empty.")
+    session = await (hub.open(asked.session_id) if asked.session_id else hub.start())
+    hub.current = session.id
+    if await session.is_slash_command(asked.query):
+        with hub.commitments.to(session):
+            said = await session.send(RunSlashCommand(asked.query))
+        return Reply(session.id, said.text, "done", options=said.options, draft=said.draft)
+    exchange = _Exchange(session)
+    unsubscribe = session.subscribe(exchange.hear)
+    try:
+        with hub.commitments.to(session):
+            await session.send(Prompt(asked.query, ROOT, asked.delivery, input_id=exchange.id))
+        return await exchange.reply() if asked.wait else Reply(session.id)
+    finally:
+        unsubscribe()
+
+
+class _Exchange:
+    """From one prompt's turn until the session is idle, or turns to the next prompt."""
+
+    def __init__(self, session: Session) -> None:
+        self.id = new_id()
+        self._session = session
+        self._taken = False
+        self._text, self._outcome, self._detail = "", "queued", ""
+        self._calls: list[ToolCall] = []
+        self._over = asyncio.Event()
+
+    async def reply(self) -> Reply:
+        waits = [asyncio.create_task(each) for each in (self._over.wait(), self._session.idle())]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for each in waits:
+                each.cancel()
+        size, calls = len(self._session.state.root.history), tuple(self._calls)
+        return Reply(self._session.id, self._text, self._outcome, self._detail, calls, size)
+
+    def hear(self, update: Record | Signal) -> None:
+        if not isinstance(update, Record) or self._over.is_set():
+            return
+        match event := update.event:
+            case InputTaken(input_id=self.id):
+                self._taken = True
+            case InputWithdrawn(input_id=self.id):
+                self._outcome = "withdrawn"
+                self._over.set()
+            case InputTaken(agent_id="root") if self._outcome != "queued":
+                if event.message.source == "user":
+                    self._over.set()
+            case ReplyReceived(agent_id="root") if self._taken:
+                self._text = self._session.state.root.last_text or self._text
+                self._calls += event.message.calls
+            case TurnEnded(agent_id="root") if self._taken:
+                self._outcome, self._detail = event.outcome, event.detail
+
+
+class Stopping(InSession, frozen=True):
+    everyone: bool = False
+
+
+class Stopped(Fields, frozen=True):
+    session_id: str
+    withdrawn: list[str]
+
+
+async def interrupt(hub: Hub, asked: Stopping) -> Stopped:
+    """Stop the root, or every agent, and give back the prompts that were still queued."""
+    session = await hub.open(asked.session_id)
+    return Stopped(session.id, await session.send(Interrupt(None if asked.everyone else ROOT)))
+
+
+async def retry(hub: Hub, asked: InSession) -> Done:
+    """Carry on with a turn that failed or was cut off."""
+    async with hub.driving(asked.session_id) as session:
+        await session.send(ResumeWork())
+    return Done(session.id)
+
+
+async def commands(hub: Hub, _: Fields) -> list[SlashInfo]:
+    """The slash commands that a query may be."""
+    return await (await hub.any_session()).send(ListSlashCommands())
+
+
+ENDPOINTS = [
+    Endpoint("POST", "/chat", chat),
+    Endpoint("POST", "/interrupt", interrupt),
+    Endpoint("POST", "/retry", retry),
+    Endpoint("GET", "/commands", commands),
+]

@@ -1,0 +1,95 @@
+"""An agent's transcript."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.events import Record
+from tui_agent.domain.events.agent import InputTaken, ReplyReceived, ToolFinished, TurnEnded
+from tui_agent.domain.events.rewind import Redone, Rewound
+from tui_agent.domain.events.user_shell import ShellRan
+from tui_agent.domain.messages import ToolCall, ToolResult
+from tui_agent.server.endpoint import Endpoint, Fields, InSession
+from tui_agent.server.hub import Hub
+from tui_agent.server.routes.events import Seq
+
+
+class Reading(InSession, frozen=True):
+    agent_id: str = ROOT
+    after: Seq | None = None
+    before: Seq = 2**62
+    limit: Annotated[int, Meta(ge=1, le=5000)] = 1000
+
+
+class Call(Fields, frozen=True):
+    id: str
+    name: str
+    subject: str
+    input: dict[str, object]
+
+
+class Message(Fields, frozen=True):
+    """`runtime` is what the program told the agent; `notice`, what it tells the reader."""
+
+    seq: int
+    at: float
+    role: Literal["user", "runtime", "assistant", "tool", "notice"]
+    text: str
+    calls: tuple[Call, ...] = ()
+    call_id: str = ""
+    status: str = ""
+    summary: str = ""
+    diff: str = ""
+
+
+class History(Fields, frozen=True):
+    session_id: str
+    messages: list[Message]
+    earlier: int | None
+
+
+async def history(hub: Hub, asked: Reading) -> History:
+    """The messages among an agent's last `limit` events, or all those since the seq `after`.
+
+    If there are more, `earlier` is the `before` that reads on.
+    """
+    state, log = await hub.state(asked.session_id), hub.runtime.host.log
+    session_id, agent_id = state.session_id, state.agent(asked.agent_id).spec.id
+    if asked.after is None:
+        records = await log.page(session_id, agent_id, asked.before, asked.limit)
+    else:
+        records = await log.read(session_id, agent_id=agent_id, after=asked.after)
+    earlier = records[0].seq if asked.after is None and len(records) == asked.limit else None
+    return History(session_id, [said for said in map(_message, records) if said], earlier)
+
+
+def _message(record: Record) -> Message | None:
+    seq, at = record.seq, record.at
+    match event := record.event:
+        case InputTaken(message=said):
+            return Message(seq, at, said.source, said.text)
+        case ReplyReceived(message=reply):
+            return Message(seq, at, "assistant", reply.text, tuple(map(_call, reply.calls)))
+        case ToolFinished():
+            return _result(record, event.result)
+        case ShellRan():
+            return _result(record, event.result, _call(event.call))
+        case TurnEnded() if event.outcome != "done":
+            text = event.detail or f"The turn was {event.outcome}."
+            return Message(seq, at, "notice", text, status=event.outcome)
+        case Rewound() | Redone():
+            return Message(seq, at, "notice", event.summary)
+    return None
+
+
+def _call(call: ToolCall) -> Call:
+    return Call(call.id, call.name, call.subject, call.input)
+
+
+def _result(record: Record, result: ToolResult, *calls: Call) -> Message:
+    facts = (result.call_id, result.status, result.summary, result.diff)
+    return Message(record.seq, record.at, "tool", result.text, calls, *facts)
+
+
+ENDPOINTS = [Endpoint("GET", "/history", history)]

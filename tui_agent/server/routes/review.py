@@ -1,0 +1,97 @@
+"""Reading a report's changes, deciding it and landing it."""
+
+from typing import Literal
+
+from tui_agent.domain.commands.landing import Decision, Resolution, UndoMerge
+from tui_agent.domain.commands.review import ReadOwnChanges
+from tui_agent.domain.patches import FilePatch, Patch
+from tui_agent.domain.tasks import Task
+from tui_agent.runtime import verdicts
+from tui_agent.server.endpoint import Endpoint, Fields, InSession
+from tui_agent.server.hub import Hub
+from tui_agent.server.routes.work import OnTask
+
+
+class Comparing(InSession, frozen=True):
+    task_id: str = ""
+
+
+class ChangedFile(Fields, frozen=True):
+    path: str
+    added: int
+    removed: int
+    remarks: list[str]
+    diff: str
+
+
+class Diff(Fields, frozen=True):
+    attempt: int | None
+    files: list[ChangedFile]
+
+
+class Reviewing(OnTask, frozen=True):
+    decision: Decision
+    feedback: str = ""
+    attempt: int | None = None
+
+
+class Side(Fields, frozen=True):
+    path: str
+    use: Literal["main", "child"]
+
+
+class Merging(OnTask, frozen=True):
+    resolutions: tuple[Side, ...] = ()
+    unverified: bool = False
+    attempt: int | None = None
+
+
+async def diff(hub: Hub, asked: Comparing) -> Diff:
+    """What merging a task would change, or without `taskId` the root's own changes."""
+    session, attempt = await hub.open(asked.session_id), None
+    if asked.task_id:
+        attempt = session.state.require_plan().task(asked.task_id).attempt
+        patch = await verdicts.changes(session, asked.task_id)
+    else:
+        patch = await session.send(ReadOwnChanges())
+    return Diff(attempt, list(map(_changed, patch.files)))
+
+
+async def review(hub: Hub, asked: Reviewing) -> Task:
+    """Approve, reject or dismiss a report. A rejection needs `feedback`, and dispatches again.
+
+    Given the `attempt` that was read, a later one is refused.
+    """
+    async with hub.driving(asked.session_id) as session:
+        verdicts.require_attempt(session, asked.task_id, asked.attempt)
+        return await verdicts.review(session, asked.task_id, asked.decision, asked.feedback)
+
+
+async def merge(hub: Hub, asked: Merging) -> Task:
+    """Approve a report and merge it. The task is then `merged`, or `conflict` with nothing changed.
+
+    `unverified` merges although the task's `verify` fails on the result.
+    """
+    sides = tuple(Resolution(each.path, each.use) for each in asked.resolutions)
+    async with hub.driving(asked.session_id) as session:
+        verdicts.require_attempt(session, asked.task_id, asked.attempt)
+        return await verdicts.merge(session, asked.task_id, sides, unverified=asked.unverified)
+
+
+async def unmerge(hub: Hub, asked: OnTask) -> Task:
+    """Take a merge back out of the working files."""
+    async with hub.driving(asked.session_id) as session:
+        return await session.send(UndoMerge(asked.task_id))
+
+
+def _changed(file: FilePatch) -> ChangedFile:
+    text = Patch("", "", (file,)).as_text()
+    return ChangedFile(file.path, file.added, file.removed, file.remarks, text)
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/diff", diff),
+    Endpoint("POST", "/review", review),
+    Endpoint("POST", "/merge", merge),
+    Endpoint("POST", "/unmerge", unmerge),
+]

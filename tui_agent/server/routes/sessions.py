@@ -1,0 +1,119 @@
+"""Listing, finding and starting sessions, and how one stands."""
+
+from msgspec.structs import astuple
+
+from tui_agent import __version__
+from tui_agent.domain.messages import Usage
+from tui_agent.domain.state import SessionState
+from tui_agent.server.endpoint import Done, Endpoint, Fields, InSession
+from tui_agent.server.hub import Hub, Missing
+from tui_agent.store.archive import Archive
+from tui_agent.store.search import Hit
+from tui_agent.store.sessions import SessionRow, list_sessions
+
+
+class LiveRow(SessionRow, frozen=True):
+    """`busy` and `waiting`, the size of the inbox, are known for the sessions open here."""
+
+    busy: bool = False
+    waiting: int = 0
+
+
+async def sessions(hub: Hub, _: Fields) -> list[LiveRow]:
+    """The project's sessions, the latest first."""
+
+    def live(row: SessionRow) -> LiveRow:
+        session = hub.runtime.open_sessions.get(row.session_id)
+        now = (session.busy, len(session.state.inbox)) if session else ()
+        return LiveRow(*astuple(row), *now)
+
+    return list(map(live, await list_sessions(hub.database)))
+
+
+async def new_session(hub: Hub, _: Fields) -> Done:
+    """Start a session."""
+    return Done((await hub.start()).id)
+
+
+async def clear(hub: Hub, asked: InSession) -> Done:
+    """Go on in a new, empty session, whose id this gives. The old one is kept."""
+    if asked.session_id:
+        await hub.find(asked.session_id)
+    return Done((await hub.start()).id)
+
+
+class Searching(Fields, frozen=True):
+    q: str
+
+
+async def search(hub: Hub, asked: Searching) -> list[Hit]:
+    """Search the messages of all the project's sessions."""
+    async with Archive(hub.database) as archive:
+        return await archive.search(asked.q)
+
+
+class Agent(Fields, frozen=True):
+    id: str
+    name: str
+    busy: bool
+
+
+class Standing(Fields, frozen=True):
+    session_id: str
+    title: str
+    model: str
+    mode: str
+    busy: bool
+    outcome: str | None
+    queued: list[str]
+    agents: list[Agent]
+    usage: Usage
+    seq: int
+    badges: dict[str, str]
+    warnings: list[str]
+
+
+class Status(Fields, frozen=True):
+    version: str
+    project: str
+    model: str
+    session: Standing | None
+
+
+async def status(hub: Hub, asked: InSession) -> Status:
+    """The server, and the session if there is one yet."""
+    host, standing = hub.runtime.host, None
+    try:
+        standing = _standing(hub, await hub.state(asked.session_id))
+    except Missing:
+        if asked.session_id:
+            raise
+    return Status(__version__, str(host.project.root), host.default_model, standing)
+
+
+def _standing(hub: Hub, state: SessionState) -> Standing:
+    session, agents = hub.runtime.open_sessions.get(state.session_id), state.agents.values()
+    inputs = [each.message for each in state.root.queue.values()]
+    return Standing(
+        state.session_id,
+        state.title,
+        state.model,
+        state.mode,
+        bool(session and session.busy),
+        state.root.outcome,
+        [message.text for message in inputs if message.source == "user"],
+        [Agent(each.spec.id, each.spec.name, bool(session) and each.busy) for each in agents],
+        state.usage,
+        state.seq,
+        dict(session.badges) if session else {},
+        list(session.warnings) if session else [],
+    )
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/sessions", sessions),
+    Endpoint("POST", "/sessions", new_session),
+    Endpoint("POST", "/clear", clear),
+    Endpoint("GET", "/search", search),
+    Endpoint("GET", "/status", status),
+]

@@ -1,0 +1,82 @@
+"""The plan, the blackboard and the inbox."""
+
+from typing import get_args
+
+from tui_agent.domain.base import Json
+from tui_agent.domain.board import Post, PostKind
+from tui_agent.domain.commands import Command
+from tui_agent.domain.commands.plan import CancelTask, DispatchTasks, PostToBoard
+from tui_agent.domain.commands.session import AnswerItem
+from tui_agent.domain.inbox import Answer, InboxItem, ItemKind
+from tui_agent.server.endpoint import Done, Endpoint, InSession
+from tui_agent.server.hub import Hub
+
+
+class OnTask(InSession, frozen=True):
+    task_id: str
+
+
+class Posting(InSession, frozen=True):
+    message: str
+    kind: PostKind = "info"
+    reply_to: int | None = None
+
+
+class Answering(InSession, frozen=True):
+    item_id: str
+    choice: str
+    text: str = ""
+
+
+async def plan(hub: Hub, asked: InSession) -> Json:
+    """The plan, as `tui-agent plan --json` prints it."""
+    found = (await hub.state(asked.session_id)).plan
+    return found.as_json() if found else {"revision": 0, "steps": []}
+
+
+async def dispatch(hub: Hub, asked: OnTask) -> Done:
+    """Start a task's child."""
+    return await _done(hub, asked, DispatchTasks((asked.task_id,)))
+
+
+async def cancel(hub: Hub, asked: OnTask) -> Done:
+    """Cancel a task, and stop its child."""
+    return await _done(hub, asked, CancelTask(asked.task_id))
+
+
+async def blackboard(hub: Hub, asked: InSession) -> list[Post]:
+    """Every post, the oldest first."""
+    return (await hub.state(asked.session_id)).board.posts
+
+
+async def post(hub: Hub, asked: Posting) -> Done:
+    """Post to the blackboard. `@name` addresses an agent."""
+    return await _done(hub, asked, PostToBoard(asked.message, asked.kind, asked.reply_to))
+
+
+async def inbox(hub: Hub, asked: InSession) -> list[InboxItem]:
+    """What waits for a decision, the most urgent first."""
+    items = (await hub.state(asked.session_id)).inbox.values()
+    return sorted(items, key=lambda item: get_args(ItemKind).index(item.kind))
+
+
+async def answer(hub: Hub, asked: Answering) -> Done:
+    """Answer an item with the id of one of its choices, or of several joined by commas."""
+    return await _done(hub, asked, AnswerItem(asked.item_id, Answer(asked.choice, asked.text)))
+
+
+async def _done(hub: Hub, asked: InSession, command: Command[object]) -> Done:
+    async with hub.driving(asked.session_id) as session:
+        await session.send(command)
+    return Done(session.id)
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/plan", plan),
+    Endpoint("POST", "/dispatch", dispatch),
+    Endpoint("POST", "/cancel", cancel),
+    Endpoint("GET", "/blackboard", blackboard),
+    Endpoint("POST", "/blackboard", post),
+    Endpoint("GET", "/inbox", inbox),
+    Endpoint("POST", "/answer", answer),
+]
