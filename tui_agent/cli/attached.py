@@ -21,6 +21,7 @@ from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.runtime.options import Options
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.session import Session
+from tui_agent.runtime.waiting import first_of
 from tui_agent.server.endpoint import Endpoint, Fields
 from tui_agent.server.hub import Hub, Missing
 from tui_agent.store.sessions import find_session
@@ -95,12 +96,13 @@ class _Run:
     def __init__(self, runtime: Runtime, asked: Printing) -> None:
         self.frames = asyncio.Queue[Json]()
         self._runtime, self._asked = runtime, asked
-        self._stopped = asyncio.Future[signal.Signals]()
+        self._stopped = asyncio.Event()
+        self._stopped_by: signal.Signals | None = None
         self.task = asyncio.create_task(self._report())
 
     def stop(self, number: signal.Signals) -> None:
-        if not self._stopped.done():
-            self._stopped.set_result(number)
+        self._stopped_by = self._stopped_by or number
+        self._stopped.set()
 
     async def _report(self) -> None:
         try:
@@ -122,13 +124,11 @@ class _Run:
                 await submit(session, asked.prompt, printer)
                 await session.idle()
 
-            working = asyncio.create_task(work())
-            either: list[asyncio.Future[Any]] = [working, self._stopped]
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            printer.detach()
-            if not working.cancel():
-                working.result()
-            stopped_by = self._stopped.result() if self._stopped.done() else None
+            try:
+                await first_of(work(), self._stopped.wait())
+            finally:
+                printer.detach()
+            stopped_by = self._stopped_by
         return printer.finish(stopped_by, schema)
 
     @asynccontextmanager
@@ -141,7 +141,7 @@ class _Run:
                 self._require_free(session)
                 with session.unattended():
                     yield session
-                    if self._stopped.done():
+                    if self._stopped_by:
                         await session.send(Interrupt(None))
                 return
             session = await runtime.resume(session_id, options)

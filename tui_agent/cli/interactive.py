@@ -6,6 +6,7 @@ import logging
 import sys
 from logging.handlers import RotatingFileHandler
 
+from tui_agent.cli.serve_switch import ServeSwitch
 from tui_agent.cli.terminal import say, warn
 from tui_agent.config.paths import data_dir
 from tui_agent.domain.errors import ConfigError
@@ -17,7 +18,7 @@ _LOG_BYTES = 1_000_000
 
 def run_interactive(options: Options, arguments: argparse.Namespace) -> int:
     resume = "" if arguments.latest else arguments.resume
-    return run_interface(Launch(options, prompt=arguments.prompt, resume=resume))
+    return run_interface(Launch(options, prompt=arguments.prompt, resume=resume, server=ServeSwitch()))
 
 
 def run_interface(launch: Launch) -> int:

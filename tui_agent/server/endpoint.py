@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import ConfigError, Refusal
+from tui_agent.runtime.waiting import first_of
 from tui_agent.server.hub import Hub, Missing
 
 MAX_BODY_BYTES = 1_000_000
@@ -96,14 +97,7 @@ class _Stream(StreamingResponse):
         self._chunks = chunks
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        sending = asyncio.create_task(self.stream_response(send))
-        watching = asyncio.create_task(self.listen_for_disconnect(receive))
         try:
-            await asyncio.wait([sending, watching], return_when=asyncio.FIRST_COMPLETED)
-            if sending.done():
-                sending.result()
+            await first_of(self.stream_response(send), self.listen_for_disconnect(receive))
         finally:
-            sending.cancel()
-            watching.cancel()
-            await asyncio.wait([sending, watching])
             await self._chunks.aclose()

@@ -1,8 +1,21 @@
 """How the interface is asked to start."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
 
 from tui_agent.runtime.options import Options
+
+if TYPE_CHECKING:
+    from tui_agent.runtime.runtime import Runtime
+
+
+class Server(Protocol):
+    """What `/serve` works, which lives beside the interface and so is handed to it."""
+
+    async def command(self, runtime: "Runtime", say: Callable[[str], None], argument: str) -> str: ...
+
+    async def stop(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -16,3 +29,4 @@ class Launch:
     prompt: str = ""
     resume: str | None = None
     banner: str = ""
+    server: Server | None = None

@@ -18,6 +18,7 @@ from tui_agent.domain.events.agent import InputTaken, InputWithdrawn, ReplyRecei
 from tui_agent.domain.messages import ToolCall
 from tui_agent.domain.signals import Signal
 from tui_agent.runtime.session import Session
+from tui_agent.runtime.waiting import first_of
 from tui_agent.server.endpoint import Done, Endpoint, Fields, InSession
 from tui_agent.server.hub import Hub
 
@@ -77,12 +78,7 @@ class _Exchange:
         self._over = asyncio.Event()
 
     async def reply(self) -> Reply:
-        waits = [asyncio.create_task(each) for each in (self._over.wait(), self._session.idle())]
-        try:
-            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            for each in waits:
-                each.cancel()
+        await first_of(self._over.wait(), self._session.idle())
         size, calls = len(self._session.state.root.history), tuple(self._calls)
         return Reply(self._session.id, self._text, self._outcome, self._detail, calls, size)
 

@@ -1,0 +1,1 @@
+"""`--plain`: a line at a time, for screen readers and dumb terminals."""

@@ -1,0 +1,212 @@
+"""The loop: read a line, and send it as an answer, a command or a prompt."""
+
+import argparse
+import asyncio
+import signal
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from tui_agent.cli.headless import run_until_signal
+from tui_agent.cli.plain.commands import COMMANDS
+from tui_agent.cli.plain.lines import Lines
+from tui_agent.cli.plain.narration import Narrator, describe, read_answer
+from tui_agent.cli.serve_switch import ServeSwitch
+from tui_agent.cli.terminal import say
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.commands.session import AnswerItem, Interrupt, Prompt
+from tui_agent.domain.commands.shell import RunShell
+from tui_agent.domain.commands.slash import RunSlashCommand, SlashOption
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import Record
+from tui_agent.domain.inbox import InboxItem
+from tui_agent.domain.signals import Signal
+from tui_agent.runtime.options import Options
+from tui_agent.runtime.runtime import Runtime
+from tui_agent.runtime.session import Session
+from tui_agent.runtime.waiting import first_of
+
+
+def run_plain(options: Options, arguments: argparse.Namespace) -> int:
+    status = 0
+
+    async def run() -> None:
+        nonlocal status
+        async with Runtime(options) as runtime:
+            resuming = arguments.latest or arguments.resume is not None
+            session = await (runtime.resume(arguments.resume) if resuming else runtime.new_session())
+            repl = Repl(runtime, session)
+            try:
+                status = await repl.run(arguments.prompt)
+            finally:
+                await repl.close()
+
+    stopped_by = run_until_signal(run())
+    return 128 + stopped_by if stopped_by else status
+
+
+class Repl:
+    """Typed lines go at once. Piped ones wait until the agents are idle or have a question."""
+
+    session: Session
+
+    def __init__(self, runtime: Runtime, session: Session) -> None:
+        self.runtime = runtime
+        self.server = ServeSwitch()
+        self.leaving = False
+        self.attempts_read: dict[str, int] = {}
+        self._lines = Lines()
+        self._asking: InboxItem | None = None
+        self._changed = asyncio.Event()
+        self._options: tuple[SlashOption, ...] = ()
+        self._commands: set[asyncio.Task[None]] = set()
+        self._prompting: asyncio.Task[None] | None = None
+        self._at_prompt = False
+        self._unsubscribe: Callable[[], None] = lambda: None
+        self.switch(session)
+
+    def say(self, text: str) -> None:
+        say("\n" + text if self._at_prompt else text)
+        self._at_prompt = False
+        self._prompt_when_ready()
+
+    def switch(self, session: Session) -> None:
+        self._unsubscribe()
+        self.session, self._narrator = session, Narrator(session.state)
+        self._unsubscribe = session.subscribe(self._hear)
+        self.attempts_read.clear()
+        state = session.state
+        self.say(f"Session {session.id}, {state.model or 'no model'}, mode {state.mode}. See /help")
+        for warning in session.warnings:
+            self.say(warning)
+        if state.root.last_text:
+            self.say(f"Agent: {state.root.last_text}")
+        if state.root.outcome == "suspended" and not session.busy:
+            self.say("The last turn was cut off. /retry carries on with it.")
+        if state.inbox:
+            self.say(f"In the inbox: {len(state.inbox)}. See /inbox")
+        self._ask()
+
+    async def run(self, first: str) -> int:
+        if self._lines.typed:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._on_ctrl_c)
+        line: str | None = first
+        while line is not None:
+            self._at_prompt = False
+            if line.strip():
+                await self._carry_out(line)
+            if self.leaving:
+                return 0
+            if not self._lines.typed:
+                await self._ready()
+            self._prompt_when_ready()
+            line = await self._lines.next()
+        if self._asking and not self._lines.typed:
+            self.say("The input ended before this was answered.")
+            return 3
+        return 0
+
+    async def close(self) -> None:
+        self.leaving = True
+        self._unsubscribe()
+        tasks = [*self._commands, *filter(None, [self._prompting])]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await self.server.stop()
+        if self.session.state.root.history:
+            self.say(f"To carry on: tui-agent --plain --resume {self.session.id}")
+
+    async def interrupt(self, agent_id: str | None) -> None:
+        for unsent in await self.session.send(Interrupt(agent_id)):
+            self.say(f"Not sent: {unsent}")
+
+    async def _carry_out(self, line: str) -> None:
+        """A command may itself ask a question, which the next line must be free to answer."""
+        asked_before, task = self._asking, self._start(self._take(line))
+        await self._until(lambda: task.done() or self._asking not in (None, asked_before))
+
+    async def _take(self, line: str) -> None:
+        options, self._options = self._options, ()
+        picked = {str(number): option.line for number, option in enumerate(options, 1)}
+        line = line if self._asking else picked.get(line.strip(), line)
+        name, *rest = line.split(maxsplit=1)
+        if line.startswith("/") and name.count("/") == 1:  # With a second slash, it is a path.
+            await self._run_slash(name[1:], "".join(rest).strip())
+        elif line.startswith("!"):
+            self.say((await self.session.send(RunShell(line[1:]))).text.rstrip())
+        elif item := self._asking:
+            await self.session.send(AnswerItem(item.id, read_answer(item, line)))
+        else:
+            await self.session.send(Prompt(line))
+
+    async def _run_slash(self, name: str, rest: str) -> None:
+        if name in COMMANDS:
+            if text := await COMMANDS[name][1](self, rest):
+                self.say(text)
+            return
+        reply = await self.session.send(RunSlashCommand(f"/{name} {rest}"))
+        self._options = reply.options
+        offer = [f"  {n}: {o.label} {o.detail}".rstrip() for n, o in enumerate(reply.options, 1)]
+        draft = f"The prompt was: {reply.draft}" if reply.draft else ""
+        self.say("\n".join(filter(None, [reply.text, *offer, draft])) or "Done.")
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        async def reported() -> None:
+            try:
+                await work
+            except Refusal as refusal:
+                self.say(str(refusal))
+            except Exception as error:  # A bug of ours must not take the running agents down.
+                self.say(f"That failed unexpectedly: {error!r}")
+
+        task = asyncio.create_task(reported())
+        self._commands.add(task)
+        task.add_done_callback(self._commands.discard)
+        task.add_done_callback(lambda _: self._changed.set())
+        return task
+
+    async def _until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            self._changed.clear()
+            await self._changed.wait()
+
+    async def _ready(self) -> None:
+        """Wait until there is a question, or nothing is going on."""
+        while not self._asking and (self._commands or self.session.busy):
+            self._changed.clear()
+            await first_of(self._changed.wait(), *([self.session.idle()] if self.session.busy else []))
+
+    def _hear(self, update: Record | Signal) -> None:
+        for line in self._narrator.tell(update):
+            self.say(line)
+        self._ask()
+
+    def _ask(self) -> None:
+        """One question at a time, so that an answer can only mean the one that was read last."""
+        item = next((item for item in self.session.state.inbox.values() if item.blocking), None)
+        if item is not self._asking:
+            self._asking = item
+            if item:
+                self.say(describe(item))
+            self._changed.set()
+
+    def _prompt_when_ready(self) -> None:
+        async def prompt() -> None:
+            await self._ready()
+            if not (self._at_prompt or self.leaving):
+                self._at_prompt = True
+                print("answer> " if self._asking else "> ", end="", flush=True)
+
+        if self._lines.typed and not self.leaving and (not self._prompting or self._prompting.done()):
+            self._prompting = asyncio.create_task(prompt())
+
+    def _on_ctrl_c(self) -> None:
+        self._at_prompt = True  # The terminal has echoed ^C.
+        if self._commands:
+            for task in self._commands:
+                task.cancel()
+            self.say("Stopped.")
+        elif self.session.busy:
+            self._start(self.interrupt(ROOT if self.session.state.root.busy else None))
+        else:
+            self.say("To quit, press Ctrl+D or type /exit")

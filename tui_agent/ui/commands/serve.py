@@ -1,0 +1,19 @@
+"""Serving the running sessions to a browser, to scripts and to the modules."""
+
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import fenced
+from tui_agent.ui.actions import action
+from tui_agent.ui.frame import Frame
+
+
+@action("app.serve", "Start the page, the API and the modules, or stop them", takes="PORT|stop")
+async def serve(frame: Frame, argument: str) -> None:
+    server = frame.app.launch.server
+    if server is None:
+        raise Refusal("This run cannot be served.")
+    outcome = await server.command(frame.runtime, frame.say, argument)
+    if argument == "stop":
+        frame.say(outcome)
+    else:
+        advice = "It ends when you quit, or with `/serve stop`."
+        await frame.read("/serve", f"{fenced(outcome.removeprefix('Serving at '))}\n\n{advice}")
