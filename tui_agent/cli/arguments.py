@@ -1,15 +1,16 @@
 """The flags, and the list of subcommands."""
 
 import argparse
-import ast
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from tui_agent import __version__
 from tui_agent.cli.commands import subcommands
 from tui_agent.domain.access import MODES, parse_mode
 from tui_agent.domain.errors import ConfigError
-from tui_agent.runtime.options import Options
+
+if TYPE_CHECKING:
+    from tui_agent.runtime.options import Options
 
 
 class Parser(argparse.ArgumentParser):
@@ -20,6 +21,8 @@ class Parser(argparse.ArgumentParser):
 class _MainParser(Parser):
     def format_help(self) -> str:
         """Reads each subcommand's summary from its source, since importing them all is slow."""
+        import ast
+
         lines = ["subcommands (each takes --help):"]
         for name, path in subcommands().items():
             source = ast.parse(path.read_text(encoding="utf-8"))
@@ -37,16 +40,22 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("prompt", nargs="*", metavar="PROMPT", help="what to ask first")
     add("-p", "--print", action="store_true", help="run headless; piped input joins the prompt")
+    add("--plain", action="store_true", help="a line at a time, as for a screen reader")
     resuming = parser.add_mutually_exclusive_group().add_argument
     resuming("-c", "--continue", dest="latest", action="store_true", help="open the last session")
     resuming("-r", "--resume", metavar="ID", help="open the session whose id starts with ID")
     add("--version", action="version", version=f"tui-agent {__version__}")
     add_runtime_flags(parser)
     add = parser.add_argument_group("with --print").add_argument
+    add("--attach", action="store_true", help="have the running `tui-agent serve` do it")
     add("--output-format", choices=["text", "json", "stream-json"], default="text")
     add("--max-turns", type=positive_int, metavar="N", help="stop after N requests by the root")
     add("--json-schema", metavar="SCHEMA", help="have the answer fit this schema (JSON, or a file)")
     arguments = parser.parse_intermixed_args(argv)
+    if arguments.attach and not arguments.print:
+        parser.error("--attach goes with --print")
+    if arguments.plain and arguments.print:
+        parser.error("--plain and --print exclude each other")
     arguments.prompt = " ".join(arguments.prompt)
     return arguments
 
@@ -66,7 +75,9 @@ def add_runtime_flags(parser: argparse.ArgumentParser) -> None:
     add("--verbose", action="store_true", help="say more about what is going on")
 
 
-def options_from(arguments: argparse.Namespace) -> Options:
+def options_from(arguments: argparse.Namespace) -> "Options":
+    from tui_agent.runtime.options import Options
+
     return Options(
         model=arguments.model,
         permission_mode=arguments.permission_mode or "",

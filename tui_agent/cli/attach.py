@@ -38,7 +38,9 @@ def run_attached(arguments: argparse.Namespace) -> int:
     _refuse_other_flags(arguments)
     address = find_server(Project.at(Path.cwd()))
     if address is None:
-        raise ConfigError("No server runs for this project. Start `tui-agent serve`, or drop --attach.")
+        raise ConfigError(
+            "No server runs for this project. Start `tui-agent serve`, or drop --attach."
+        )
     run = _Run(address)
     before = {number: signal.signal(number, run.stop) for number in _STOP_SIGNALS}
     try:
@@ -97,7 +99,7 @@ class _Run:
                 return
         raise _Stopped(signal.Signals(number))
 
-    def _frames(self, request: dict[str, object]) -> Iterator[dict[str, str]]:
+    def _frames(self, request: dict[str, object]) -> Iterator[object]:
         with suppress(OSError), self._post("", request) as answer:
             yield from (json.loads(line) for line in answer if line.endswith(b"\n"))
 

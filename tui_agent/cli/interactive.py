@@ -18,12 +18,16 @@ _LOG_BYTES = 1_000_000
 
 def run_interactive(options: Options, arguments: argparse.Namespace) -> int:
     resume = "" if arguments.latest else arguments.resume
-    return run_interface(Launch(options, prompt=arguments.prompt, resume=resume, server=ServeSwitch()))
+    return run_interface(
+        Launch(options, prompt=arguments.prompt, resume=resume, server=ServeSwitch())
+    )
 
 
 def run_interface(launch: Launch) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise ConfigError("There is no terminal here. For a script or a pipe, use --print.")
+        raise ConfigError(
+            "There is no terminal here. For a script or a pipe, use --print or --plain."
+        )
     # Drawing allocates so much that Python's own thresholds would stall the keys every few seconds.
     gc.set_threshold(20_000, 20, 50)
     from tui_agent.ui.app import AgentApp

@@ -32,10 +32,18 @@ def run(argv: Sequence[str]) -> int:
         from tui_agent.cli.arguments import options_from, parse_arguments
 
         arguments = parse_arguments(argv)
+        if arguments.attach:
+            from tui_agent.cli.attach import run_attached
+
+            return run_attached(arguments)
         if arguments.print:
             from tui_agent.cli.headless import run_headless
 
             return run_headless(arguments)
+        if arguments.plain:
+            from tui_agent.cli.plain.repl import run_plain
+
+            return run_plain(options_from(arguments), arguments)
         from tui_agent.cli.interactive import run_interactive
 
         return run_interactive(options_from(arguments), arguments)

@@ -1,4 +1,4 @@
-"""`/serve`, for the full-screen interface and the plain one. It imports nothing until it is used."""
+"""`/serve`, for both interactive surfaces. It imports the server only once it is used."""
 
 import asyncio
 import importlib

@@ -31,7 +31,9 @@ async def serving(
         stack.callback(hub.close)
         stack.push_async_callback(runs.close)
         await hub.commitments.take_up(say)
-        await stack.enter_async_context(listening(application(hub, token, runs.endpoints), listener))
+        await stack.enter_async_context(
+            listening(application(hub, token, runs.endpoints), listener)
+        )
         for service in modules_in("tui_agent.cli.services"):
             try:
                 await stack.enter_async_context(service.running(runtime, say))

@@ -18,7 +18,12 @@ from tui_agent.server.openapi import document
 
 _PAGE = Path(__file__).parent / "page"
 # The system's own table is not asked: with `nosniff`, a wrong entry there would break the page.
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
 def application(hub: Hub, token: str, more: Sequence[Endpoint] = ()) -> ASGIApp:

@@ -1,6 +1,5 @@
 """An endpoint is a function from typed arguments to a typed result. Its hints are its schema."""
 
-import asyncio
 import inspect
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping

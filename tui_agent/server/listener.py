@@ -24,7 +24,9 @@ def bound(port: int | None) -> socket.socket:
         if port is None:
             return bound(0)
         cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used: {error}"
-        raise ConfigError(f"Port {port} {cause}. Name another, or 0 for any that is free.") from None
+        raise ConfigError(
+            f"Port {port} {cause}. Name another, or 0 for any that is free."
+        ) from None
 
 
 @asynccontextmanager

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 class Server(Protocol):
     """What `/serve` works, which lives beside the interface and so is handed to it."""
 
-    async def command(self, runtime: "Runtime", say: Callable[[str], None], argument: str) -> str: ...
+    async def command(
+        self, runtime: "Runtime", say: Callable[[str], None], argument: str
+    ) -> str: ...
 
     async def stop(self) -> None: ...
 

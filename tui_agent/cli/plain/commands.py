@@ -34,7 +34,9 @@ def command(name: str, summary: str, hint: str = "") -> Callable[[Handler], Hand
 async def show_help(repl: "Repl", _: str) -> str:
     listed = {info.name: info for info in await repl.session.send(ListSlashCommands())}
     listed |= {name: info for name, (info, _) in COMMANDS.items()}
-    lines = [f"/{n} {info.hint}".rstrip() + f": {info.summary}" for n, info in sorted(listed.items())]
+    lines = [
+        f"/{n} {info.hint}".rstrip() + f": {info.summary}" for n, info in sorted(listed.items())
+    ]
     return "\n".join([*lines, "!COMMAND: Run a shell command", "End a line with \\ to go on."])
 
 

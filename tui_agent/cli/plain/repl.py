@@ -33,7 +33,9 @@ def run_plain(options: Options, arguments: argparse.Namespace) -> int:
         nonlocal status
         async with Runtime(options) as runtime:
             resuming = arguments.latest or arguments.resume is not None
-            session = await (runtime.resume(arguments.resume) if resuming else runtime.new_session())
+            session = await (
+                runtime.resume(arguments.resume) if resuming else runtime.new_session()
+            )
             repl = Repl(runtime, session)
             try:
                 status = await repl.run(arguments.prompt)
@@ -174,7 +176,9 @@ class Repl:
         """Wait until there is a question, or nothing is going on."""
         while not self._asking and (self._commands or self.session.busy):
             self._changed.clear()
-            await first_of(self._changed.wait(), *([self.session.idle()] if self.session.busy else []))
+            await first_of(
+                self._changed.wait(), *([self.session.idle()] if self.session.busy else [])
+            )
 
     def _hear(self, update: Record | Signal) -> None:
         for line in self._narrator.tell(update):
@@ -197,7 +201,11 @@ class Repl:
                 self._at_prompt = True
                 print("answer> " if self._asking else "> ", end="", flush=True)
 
-        if self._lines.typed and not self.leaving and (not self._prompting or self._prompting.done()):
+        if (
+            self._lines.typed
+            and not self.leaving
+            and (not self._prompting or self._prompting.done())
+        ):
             self._prompting = asyncio.create_task(prompt())
 
     def _on_ctrl_c(self) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from tui_agent.domain.agents import ROOT
+from tui_agent.domain.base import Json
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import InputTaken, ReplyReceived, ToolFinished, TurnEnded
 from tui_agent.domain.events.rewind import Redone, Rewound
@@ -26,7 +27,7 @@ class Call(Fields, frozen=True):
     id: str
     name: str
     subject: str
-    input: dict[str, object]
+    input: Json
 
 
 class Message(Fields, frozen=True):

@@ -1,0 +1,93 @@
+import asyncio
+import json
+import signal
+
+import pytest
+
+from tests.support.plans import asked_for, held
+from tests.support.process import start
+from tests.support.script import Fail, Say, call
+from tests.support.serving import served
+
+JSON = ("--output-format", "json")
+
+
+@pytest.fixture
+async def api(open_runtime):
+    async with served(await open_runtime(disallowed_tools=("delete_file",))) as client:
+        yield client
+
+
+async def attach(*argv):
+    process = start("-p", "--attach", *argv)
+    out, err = await asyncio.to_thread(process.communicate)
+    return process.returncode, out, err
+
+
+async def test_it_prints_the_answer_without_importing_anything_heavy(api, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+
+    status, out, err = await attach("Go")
+
+    assert (status, out) == (0, "Done.\n")
+    imported = {line.split("|")[-1].strip() for line in err.splitlines()}
+    assert "tui_agent.cli.attach" in imported
+    assert not imported & {"asyncio", "msgspec", "ssl", "openai", "tui_agent.runtime"}
+    assert not api.runtime.open_sessions
+
+
+async def test_flags_apply_to_the_run_and_the_servers_deny_rules_hold(api, model, repo):
+    write = call("write_file", path="new.txt", content="x")
+    model.reply(
+        write,
+        "Could not.",
+        call("write_file", path="new.txt", content="x"),
+        call("delete_file", path="app.py"),
+    )
+
+    status, out, err = await attach("Write", *JSON)
+    assert (status, json.loads(out)["permission_denials"][0]["tool_name"]) == (3, "write_file")
+    assert "--allowedTools write_file" in err
+
+    flags = ("--permission-mode", "bypass", "--max-turns", "2", "--output-format", "stream-json")
+    status, out, _ = await attach("-c", "Again", *flags)
+    lines = [json.loads(line) for line in out.splitlines()]
+    assert (status, lines[0]["subtype"], lines[-1]["subtype"]) == (3, "init", "error_max_turns")
+    assert (repo / "new.txt").exists() and (repo / "app.py").exists()
+
+    model.reply('{"a": 1}', Fail(400, "no"))
+    assert (await attach("Fit", "--json-schema", '{"type": "object"}'))[:2] == (0, '{"a":1}\n')
+    assert (await attach("Fail"))[:2] == (1, "")
+
+
+async def test_a_session_open_in_the_server_is_borrowed_as_it_is(api, model):
+    await api.post("/chat", query="First")
+    model.reply(call("write_file", path="new.txt", content="x"))
+
+    assert (await attach("-c", "Write"))[0] == 3
+    status, out, err = await attach("-c", "Go", "--max-turns", "1", *JSON)
+    assert (status, json.loads(out)["is_error"]) == (2, True)
+    assert "--max-turns cannot apply" in err
+
+
+async def test_a_signal_ends_the_run_with_its_result(api, model):
+    model.reply(slow := held(Say("Never.")))
+    process = start("-p", "--attach", "--output-format", "stream-json", "Go")
+    await asked_for(slow)
+    await asyncio.to_thread(process.stdout.readline)
+
+    process.send_signal(signal.SIGTERM)
+
+    result = json.loads((await asyncio.to_thread(process.communicate))[0])
+    assert process.returncode == 143
+    assert result["session_id"] and "SIGTERM" in result["errors"][0]
+
+
+@pytest.mark.parametrize(
+    ("argv", "problem"),
+    [(["-p"], "No server runs"), (["-p", "--trust"], "--trust cannot apply"), ([], "with --print")],
+)
+def test_what_cannot_work_is_refused(cli, repo, argv, problem):
+    ran = cli("--attach", "Go", *argv)
+
+    assert ran.status == 2 and problem in ran.err
