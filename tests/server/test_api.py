@@ -130,9 +130,8 @@ async def test_a_session_of_another_process_can_be_read_but_not_driven(api, open
 
 async def test_the_token_is_private_and_a_project_has_one_server(api, model, open_session):
     (note,) = servers_dir().iterdir()
-    model.reply(
-        call("read_file", path=str(note)), call("grep", pattern="token", path=str(note.parent))
-    )
+    searching = call("grep", pattern="token", path=str(note.parents[1]))
+    model.reply(call("read_file", path=str(note)), searching, call("bash", command=f"cat {note}"))
 
     await ask(await open_session(permission_mode="bypass"))
 

@@ -33,6 +33,7 @@ class ServeSwitch:
             if not self._invitation:
                 address = await self._running.enter_async_context(serving(runtime, say, port))
                 self._invitation = invitation(address)
+                runtime.host.cleanup.push_async_callback(self.stop)  # /trust replaces the host.
             return self._invitation
 
     async def stop(self) -> None:

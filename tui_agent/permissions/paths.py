@@ -23,7 +23,7 @@ class PathJudge:
         self.readable = [Path(folder) for folder in _SYSTEM]
         self.checkout: Path | None = None
         self._rules = rules
-        self._keys = {os.path.realpath(path) for path in our_secrets()}
+        self._keys = tuple(f"{os.path.realpath(path)}/" for path in our_secrets())
         self._ours = [os.path.realpath(folder) for folder in (config_dir(), data_dir())]
 
     def judge(self, path: Path, scope: Scope, mode: Mode, *, writes: bool) -> Decision:
@@ -51,7 +51,8 @@ class PathJudge:
     def _objection(
         self, spellings: list[str], scope: Scope, mode: Mode, writes: bool
     ) -> Decision | None:
-        if spellings[-1] in self._keys or re.fullmatch(r"/proc/.*/environ", spellings[-1]):
+        real = spellings[-1]
+        if f"{real}/".startswith(self._keys) or re.fullmatch(r"/proc/.*/environ", real):
             return Decision("deny", "it holds tui-agent's own credentials")
         if writes and self._is_the_users_alone(spellings):
             return Decision("deny", "only the user changes this file")

@@ -8,7 +8,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from tui_agent.config.paths import config_dir, data_dir
+from tui_agent.config.paths import config_dir, data_dir, servers_dir
 from tui_agent.config.protected import RUNS_LATER
 from tui_agent.config.secrets import USER_SECRETS, our_secrets
 from tui_agent.config.sections.permissions import SandboxSettings
@@ -45,6 +45,8 @@ def confinement_for(
         return [checkout / Path(path).expanduser() for path in paths]
 
     home, workspace = Path.home(), scope.workspace
+    with suppress(OSError):  # Only what exists can be hidden, and a server may start later.
+        servers_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
     hidden = [*our_secrets(), *_service_sockets(), *listed(settings.hidden)]
     writable: list[Path] = []
     if agent := os.environ.get("SSH_AUTH_SOCK"):
