@@ -1,0 +1,137 @@
+"""What each host needs in which of its files."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tui_agent.domain.base import Json
+
+SERVER = "tui-agent"
+_OURS = re.compile(r"tui[-_]agent['\"]? handoff (event|mcp)\b")
+_SECONDS = 15
+_FOLDERS = {
+    "copilot": ("COPILOT_HOME", ".copilot"),
+    "codex": ("CODEX_HOME", ".codex"),
+    "claude": ("CLAUDE_CONFIG_DIR", ".claude"),
+    "gemini": ("", ".gemini"),
+    "kimi": ("KIMI_CODE_HOME", ".kimi-code"),
+}
+_EDITS = "Bash|apply_patch|Edit|Write"
+_COPILOT_EDITS = "bash|edit|create|create_file|replace_string_in_file|apply_patch|write_file"
+_STARTS = "startup|resume|clear|compact"
+# For each host: its event, ours, and the matcher.
+_EVENTS = {
+    "copilot": (
+        ("SessionStart", "session-start", ""),
+        ("PostToolUse", "post", f"{_COPILOT_EDITS}|{_EDITS}"),
+        ("PostToolUseFailure", "post-failure", f"{_COPILOT_EDITS}|{_EDITS}"),
+        ("PreCompact", "pre-compact", ""),
+        ("SessionEnd", "session-end", ""),
+    ),
+    "codex": (
+        ("SessionStart", "session-start", _STARTS),
+        ("PostToolUse", "post", _EDITS),
+        ("PreCompact", "pre-compact", "manual|auto"),
+        ("SessionEnd", "session-end", ""),
+    ),
+    "claude": (
+        ("SessionStart", "session-start", _STARTS),
+        ("PostToolUse", "post", _EDITS),
+        ("PostToolUseFailure", "post-failure", _EDITS),
+        ("PreCompact", "pre-compact", "manual|auto"),
+        ("SessionEnd", "session-end", ""),
+    ),
+    "gemini": (
+        ("SessionStart", "session-start", ""),
+        ("AfterTool", "post", "run_shell_command|write_file|replace|write_.*"),
+        ("PreCompress", "pre-compact", ""),
+        ("SessionEnd", "session-end", ""),
+    ),
+    "kimi": (
+        ("SessionStart", "session-prepare", "startup|resume"),
+        ("UserPromptSubmit", "prompt-context", ""),
+        ("PostToolUse", "post", _EDITS),
+        ("PostToolUseFailure", "post-failure", _EDITS),
+        ("PreCompact", "pre-compact", "manual|auto"),
+        ("SessionEnd", "session-end", "exit"),
+    ),
+}
+
+
+class Wanted(NamedTuple):
+    """`hooks` pairs an event with one item of its list. `new` is the text of a file we create."""
+
+    path: Path
+    hooks: tuple[tuple[str, Json], ...] = ()
+    server: Json | None = None
+    comments: bool = False  # Whether the host allows them in JSON.
+    new: str = "{}\n"
+
+
+def is_ours(value: Any) -> bool:
+    """Whether a hook handler or a server runs our command, wherever that is installed."""
+    if not isinstance(value, dict):
+        return False
+    arguments = value["args"] if isinstance(value.get("args"), list) else []
+    words = [value.get("command") or value.get("bash"), *arguments]
+    return bool(_OURS.search(" ".join(map(str, words))))
+
+
+def folder_of(host: str) -> Path:
+    variable, name = _FOLDERS[host]
+    home = os.environ.get("GEMINI_CLI_HOME") if host == "gemini" else None
+    return Path(os.environ.get(variable) or Path(home or Path.home(), name)).expanduser()
+
+
+def files_of(host: str, database: Path) -> list[Wanted]:
+    folder, hooks = folder_of(host), tuple(_hooks(host, database))
+    command, *arguments = _command(host, database, "mcp")
+    server: Json = {"command": command, "args": arguments}
+    match host:
+        case "copilot":
+            server = {"type": "local", **server, "tools": ["*"]}
+            return [
+                Wanted(folder / "hooks" / f"{SERVER}.json", hooks, new='{\n  "version": 1\n}\n'),
+                Wanted(folder / "mcp-config.json", server=server),
+            ]
+        case "codex":
+            servers = folder / "config.toml"
+            return [Wanted(folder / "hooks.json", hooks), Wanted(servers, server=server, new="")]
+        case "claude":
+            servers = (
+                folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+            ) / ".claude.json"
+            server = {"type": "stdio", **server}
+            return [Wanted(folder / "settings.json", hooks), Wanted(servers, server=server)]
+        case "gemini":
+            return [Wanted(folder / "settings.json", hooks, server, comments=True)]
+    return [
+        Wanted(folder / "config.toml", hooks, new=""),
+        Wanted(folder / "mcp.json", server=server),
+    ]
+
+
+def _command(host: str, database: Path, *action: str) -> list[str]:
+    """Without -P, Python would import from the repository that the host is working in."""
+    program = [sys.executable, "-P", "-m", "tui_agent", "handoff"]
+    return [*program, *action, "--client", host, "--db", str(database)]
+
+
+def _hooks(host: str, database: Path) -> Iterator[tuple[str, Json]]:
+    for event, ours, matcher in _EVENTS[host]:
+        command = shlex.join(_command(host, database, "event", ours))
+        matching = {"matcher": matcher} if matcher else {}
+        if host == "copilot":
+            yield event, {"type": "command", "bash": command, "timeoutSec": _SECONDS, **matching}
+        elif host == "kimi":
+            command += " --output plain"
+            yield event, {"event": event, **matching, "command": command, "timeout": _SECONDS}
+        else:
+            handler = {"type": "command", "command": command, "timeout": _SECONDS}
+            if host == "gemini":
+                handler |= {"name": f"{SERVER}-{ours}", "timeout": _SECONDS * 1000}
+            yield event, {**matching, "hooks": [handler]}

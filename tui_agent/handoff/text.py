@@ -1,0 +1,38 @@
+"""The one way that outside text takes into the ledger."""
+
+import hashlib
+import os
+import re
+
+from tui_agent.domain.redaction import REDACTED, redacted
+from tui_agent.domain.text import printable
+
+_READ_PAST_LIMIT = 4000  # So that a secret which the limit cuts through is still recognised.
+_WORD = r"(?:key|token|pass(?:word|wd)|secret|authorization)"
+# Commands are stored here and other vendors' models read them, so a telling name is enough.
+_NAMED = (
+    rf"(?i)(--(?:[\w-]{{0,40}}-)?{_WORD}[ =]|{_WORD}=|\bbearer (?=\S{{8}})"
+    r"|(?:password|secret|api[_-]?key|_token|authorization)[\"']? ?[:=] ?(?:bearer |basic )?)"
+    r"""(?:"[^"]*"?|'[^']*'?|[^\s"']+)"""
+)
+
+
+def stored(text: str, limit: int) -> str:
+    """One line of at most `limit` characters, without secrets or control codes."""
+    if not text:
+        return ""
+    safe = redacted(printable(text[: limit + _READ_PAST_LIMIT]), _secrets_in_use())
+    return cut(re.sub(_NAMED, rf"\1{REDACTED}", " ".join(safe.split())), limit)
+
+
+def cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def digest(text: str, length: int = 64) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:length]
+
+
+def _secrets_in_use() -> list[str]:
+    endings = ("_API_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
+    return [value for name, value in os.environ.items() if name.endswith(endings)]
