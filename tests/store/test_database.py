@@ -7,7 +7,8 @@ import pytest
 
 from tests.support.history import exchange, opening
 from tui_agent.config.paths import Project
-from tui_agent.store.database import MIGRATIONS, Database, StoreError
+from tui_agent.store.database import MIGRATIONS, Database
+from tui_agent.store.schema import StoreError
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ from tui_agent.config.paths import project_databases
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.events import Record
-from tui_agent.store.database import Database, StoreError
+from tui_agent.store.database import Database
 from tui_agent.store.log import EventLog
+from tui_agent.store.schema import StoreError
 from tui_agent.store.search import Hit, read_messages, search_messages
 from tui_agent.store.sessions import SessionRow, find_session, list_sessions
 from tui_agent.store.words import Query

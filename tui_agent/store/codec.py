@@ -8,7 +8,7 @@ import msgspec
 from tui_agent.config.resources import modules_in
 from tui_agent.domain.events import Event
 from tui_agent.domain.text import encodable
-from tui_agent.store.database import StoreError
+from tui_agent.store.schema import StoreError
 
 
 def encode(event: Event) -> tuple[Event, str]:

@@ -18,7 +18,8 @@ import aiosqlite
 from tui_agent.config.owner import OWNER_MARK
 from tui_agent.domain.base import new_id
 from tui_agent.domain.errors import Refusal
-from tui_agent.store.database import Database, explained
+from tui_agent.store.database import Database
+from tui_agent.store.schema import explained
 
 SECONDS = 120
 
