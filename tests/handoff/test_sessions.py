@@ -29,7 +29,6 @@ async def test_the_sdk_client_hands_a_task_to_the_tui_gets_it_back_and_dies(
 ):
     env = os.environ | {"PYTHONPATH": str(CHECKOUT)}
     arguments = [*COMMAND[1:], "handoff", "mcp", "--client", "claude"]
-    (repo / "test_app.py").write_text("")
     model.reply(
         call("write_file", path="new.py", content="x = 1\n"), call("bash", command="test 1")
     )
@@ -37,8 +36,8 @@ async def test_the_sdk_client_hands_a_task_to_the_tui_gets_it_back_and_dies(
         task_id = (await use(claude, "checkpoint", summary="Fix greet", path="app.py"))["task_id"]
         await use(claude, "handoff", task_id=task_id, evidence="The [b]comma is missing")
         async with running(permission_mode="bypass") as ui:
-            await ui.sees("Left by claude: Fix greet", "take it up")
-            await ui.press("y")
+            await ui.sees("Left by claude: Fix greet", "F8 take up left work")
+            await ui.press("f8")
             await ui.idle()
             assert "The [b]comma is missing" in model.requests[0].user_text
             assert (await use(claude, "checkpoint", summary=task_id))["owner"] == "tui-agent"

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from tui_agent.config.resources import prompt
 from tui_agent.domain.inbox import Choice, InboxItem
+from tui_agent.domain.state import SessionState
 from tui_agent.domain.text import fenced, one_line
 from tui_agent.handoff.ledger import Entry
 from tui_agent.handoff.overview import task_view
@@ -28,6 +29,10 @@ def offer(entry: Entry) -> InboxItem:
         topic=TOPIC,
         data={"task_id": entry.id},
     )
+
+
+def first_offer(state: SessionState) -> InboxItem | None:
+    return next((item for item in state.inbox.values() if item.topic == TOPIC), None)
 
 
 def origin(entry: Entry) -> str:

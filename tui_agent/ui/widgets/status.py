@@ -6,6 +6,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from tui_agent.domain.text import counted, one_line
+from tui_agent.handoff.offers import first_offer
 from tui_agent.ui.widgets.key_row import DOT, hint_line
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class StatusLine(Widget):
                 return Content.styled(f"? {label('app.inbox')} to answer", "bold $warning")
             if frame.desk.prompt.sender.busy:
                 hints.insert(0, (label("prompt.interrupt"), "interrupt"))
+            elif first_offer(state):
+                hints.insert(0, (label("app.take_up"), "take up left work"))
         return hint_line(hints)
 
     def _parts(self) -> list[tuple[int, str, str]]:
