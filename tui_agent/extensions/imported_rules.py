@@ -80,7 +80,7 @@ class ImportedRules:
         rules: list[tuple[Verdict, Rule]] = []
         for verdict, text in written:
             try:
-                rules.append((verdict, Rule.parse(text, source, base)))
+                rules.append((verdict, Rule.parse(text.replace("\xa0", " "), source, base)))
             except ConfigError:
                 tool = None if verdict == "allow" else re.match(r"\s*(\w+)", text)
                 instead = f"every use of {tool[1]} asks" if tool else "it is ignored"

@@ -62,7 +62,12 @@ class Instructions:
 
     def within(self, folder: Path) -> list[Passage]:
         """Those of a folder that is not on the way to the starting one."""
-        return self._read(Place(path, False) for path in _files_in(folder))
+        known = set(self.wishes)
+        passages = self._read(Place(path, False) for path in _files_in(folder))
+        for wish in self.wishes.keys() - known:
+            if not self._trust.allows(wish):  # The question of trust does not search every folder.
+                self._sources.warn(folder, f"Its instructions need --trust to {wish.text}.")
+        return passages
 
     def _read(self, files: Iterable[Place]) -> list[Passage]:
         seen: dict[str, Path] = {}

@@ -42,7 +42,7 @@ class _Unless(Rule):
 def written_rules(document: Json, warn: Callable[[str], None]) -> Iterator[tuple[Verdict, str]]:
     """In the file's order, in our syntax. An effect that we do not know asks."""
     for action, pattern, effect in _entries(document):
-        word = str(effect).lower()
+        word = str(effect).strip().lower()
         verdict: Verdict = word if word in STRICTEST_FIRST else "ask"
         if word != verdict:
             warn(f"{effect!r} is not allow, ask or deny, so {action} asks.")

@@ -71,7 +71,7 @@ def find_hooks(project: Project, sources: Sources) -> list[Hook]:
             bare = document if place.path.name == "hooks.json" else {}
             for event, matcher, entry in _entries(lookup(document, "hooks", bare)):
                 try:
-                    hooks.append(_hook(project, place, event, matcher, entry))
+                    hooks.append(_hook(project, sources, place, event, matcher, entry))
                 except ConfigError as error:
                     sources.warn(place.path, f"A hook for {event} is skipped. {error}")
             sources.loaded(KIND, place.path, f"hooks: {len(hooks) - before}")
@@ -101,18 +101,22 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _hook(project: Project, place: Place, event: str, matcher: str, entry: Any) -> Hook:
+def _hook(
+    project: Project, sources: Sources, place: Place, event: str, matcher: str, entry: Any
+) -> Hook:
     event, matcher = checked(event, matcher)
     command = entry if isinstance(entry, str) else lookup(entry, "command")
-    if (kind := str(lookup(entry, "type", "command")).lower()) != "command":
+    if (kind := folded(str(lookup(entry, "type", "")))) not in ("command", ""):
         raise ConfigError(f"Only the type command is run, not {kind}.")
     if not (isinstance(command, str) and command.strip()) or "\0" in command:
         raise ConfigError("It has no command.")
     if arguments := _listed(lookup(entry, "args", [])):
         command = " ".join(json.dumps(str(w), ensure_ascii=False) for w in (command, *arguments))
-    seconds = str(lookup(entry, "timeout", _SECONDS.get(event, 600))).strip()
+    usual = str(_SECONDS.get(event, 600))
+    seconds = str(lookup(entry, "timeout", usual)).strip()
     if not re.fullmatch(r"\d{1,9}(\.\d+)?", seconds) or not float(seconds):
-        raise ConfigError(f"Its timeout, {seconds}, is not a number of seconds.")
+        sources.warn(place.path, f"The timeout {seconds} is no number of seconds. {usual} is used.")
+        seconds = usual
     condition = str(lookup(entry, "if", ""))
     when = " ".join(filter(None, (event, matcher, condition)))
     wish = Wish.of(project, place.path, f"on {when}, run: {command}", runs=command)
