@@ -73,6 +73,7 @@ def add_runtime_flags(parser: argparse.ArgumentParser) -> None:
     add("--max-budget-usd", type=dollars, metavar="USD", help="ask, or stop, once this is spent")
     add("--trust", action="store_true", help="let this folder's settings run and allow things")
     add("--verbose", action="store_true", help="say more about what is going on")
+    add("--debug", action="store_true", help="log each model request, without keys, to debug.log")
 
 
 def options_from(arguments: argparse.Namespace) -> "Options":
@@ -89,6 +90,7 @@ def options_from(arguments: argparse.Namespace) -> "Options":
         max_turns=getattr(arguments, "max_turns", None),
         max_budget_usd=arguments.max_budget_usd,
         verbose=arguments.verbose,
+        debug=arguments.debug,
     )
 
 

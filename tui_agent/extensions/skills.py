@@ -90,8 +90,8 @@ class Recipes:
         return found
 
     def wishes(self) -> list[Wish]:
-        wishing = (each for each in self.scan().values() if each.allowed_tools and not each.own)
-        return [recipe.wish(self._project) for recipe in wishing]
+        local = (self._recipe(*found) for found in self._files() if not found[0].own)
+        return [recipe.wish(self._project) for recipe in local if recipe and recipe.allowed_tools]
 
     def _files(self) -> Iterator[tuple[Place, str, bool]]:
         skills = places(self._project, local=_SKILLS, user=_USER_SKILLS)
