@@ -44,7 +44,7 @@ async def test_the_sdk_client_hands_a_task_to_the_tui_gets_it_back_and_dies(
             await ui.submit("/handoff Add the docs")
             await ui.sees("Handed over")
         [back] = (await use(claude, "sync_workspace"))["tasks"]
-        assert back["id"] == task_id
+        assert (back["id"], back["details"]) == (task_id, "The [b]comma is missing")
         for part in ("Next step: Add the docs", "Goal: Fix greet", "`test 1` ok", "new.py"):
             assert part in back["evidence"]
         assert (await use(claude, "checkpoint", summary="Fix greet"))["state"] == "claimed"
@@ -100,6 +100,7 @@ async def test_others_see_running_tasks_and_dispatch_warns_of_theirs(open_sessio
     assert (ours["owner"], ours["path"]) == ("tui-agent", "src, docs/api.md")
     assert codex.checkpoint("Docs", "docs")["state"] == "occupied"
 
+    await session.send(RunSlashCommand("/handoff"))
     await session.send(RunSlashCommand("/handoff"))
     working.release.set()
     _, left = codex.sync_workspace(2000)["tasks"]

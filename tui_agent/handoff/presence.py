@@ -28,6 +28,8 @@ class Presence:
         self._database, self._place = ledger_path(), Place.at(root)
         self._actor = Actor.named("tui-agent", state.session_id)
         self._turn = asyncio.Lock()
+        # Of each task handed over, which a second handoff updates. Our own goal is left empty.
+        self._goals: dict[str, str] = {}
 
     @property
     def has_ledger(self) -> bool:
@@ -46,9 +48,9 @@ class Presence:
         def claim(ledger: Ledger) -> Entry:
             if (entry := claims.required(ledger, task_id)).status == "succeeded":
                 raise Refusal("That task has been completed in the meantime.")
-            _unless_occupied(
-                claims.checkpoint(ledger, self._actor, entry._replace(summary=entry.id))
-            )
+            # Our handoff will replace the evidence, which may be all that describes the task.
+            draft = entry._replace(summary=entry.id, details=entry.details or entry.evidence)
+            _unless_occupied(claims.checkpoint(ledger, self._actor, draft))
             return entry
 
         return await self._do(claim)
@@ -70,23 +72,24 @@ class Presence:
             changed += (await asyncio.to_thread(survey, self._place.checkout)).changed
         for task in state.tasks:
             changed += [change.path for change in task.report.changes] if task.report else []
-        title = state.plan.title if state.plan else state.title
+        files, title = list(dict.fromkeys(changed)), state.plan.title if state.plan else state.title
 
         def release(ledger: Ledger) -> list[Entry]:
             self._show(ledger, [])
-            held = self._held(ledger)
-            if not held:
+            again = [entry for entry in ledger.unfinished() if entry.id in self._goals]
+            entries = self._held(ledger) or again
+            if not entries:
                 draft = claims.drafted(ledger, title or next_step)
-                held = [_unless_occupied(claims.checkpoint(ledger, self._actor, draft))]
-            released = []
-            for entry in held:
-                goal = "" if entry.summary == title else entry.summary
-                evidence = account(state, list(dict.fromkeys(changed)), next_step, goal)
-                outcome = claims.hand_off(
-                    ledger, self._actor, entry.id, evidence, completed=completed
-                )
-                released.append(outcome.entry)
-            return released
+                entries = [_unless_occupied(claims.checkpoint(ledger, self._actor, draft))]
+                self._goals[entries[0].id] = ""
+            return [release_one(ledger, entry) for entry in entries]
+
+        def release_one(ledger: Ledger, entry: Entry) -> Entry:
+            goal = self._goals.setdefault(entry.id, entry.summary)
+            evidence = account(state, files, next_step, goal)
+            return _unless_occupied(
+                claims.hand_off(ledger, self._actor, entry.id, evidence, completed=completed)
+            )
 
         return await self._do(release)
 
