@@ -105,11 +105,13 @@ async def test_thinking_is_replayed_only_to_the_model_that_made_it(open_session,
 
 async def test_a_bad_call_is_answered_with_what_was_wrong(open_session, model):
     broken = [Call("read_file", '{"path": "app'), Call("read_file", {}), Call("fly", {})]
-    model.reply(Say(calls=broken))
+    odd = Call("todo_write", {"todos": [{"content": "x", "status": "odd"}]})
+    model.reply(Say(calls=[*broken, odd]))
 
     await ask(await open_session())
 
-    not_json, incomplete, unknown = model.requests[1].results
+    not_json, incomplete, unknown, no_choice = model.requests[1].results
     assert "not valid JSON" in not_json
     assert "missing required field `path`" in incomplete
     assert "no tool named 'fly'" in unknown
+    assert "one of: completed, in_progress, pending" in no_choice

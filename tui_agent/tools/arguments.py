@@ -1,6 +1,7 @@
 """A tool's arguments: a compact schema for the model, and a lenient reading of what it sends."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -30,7 +31,16 @@ def read_arguments(raw: Json, kind: type[T], schema: Json, aliases: Mapping[str,
         return msgspec.convert(_mended(renamed, schema), kind, strict=False)
     except msgspec.ValidationError as error:
         names = ", ".join(schema["properties"]) or "none"
-        raise Refusal(f"Wrong arguments: {error}. This tool takes: {names}.") from None
+        choices = _choices(str(error), schema)
+        advice = f"It is one of: {', '.join(choices)}." if choices else f"This tool takes: {names}."
+        raise Refusal(f"Wrong arguments: {error}. {advice}") from None
+
+
+def _choices(error: str, schema: Json) -> list[str]:
+    """The values allowed where the error points, as with `$.ops[0].op`."""
+    for name in re.findall(r"\.(\w+)|\[\d+\]", error.rpartition(" - at `$")[2]):
+        schema = schema.get("properties", {}).get(name, {}) if name else schema.get("items", {})
+    return list(map(str, schema.get("enum", ())))
 
 
 def _compact(node: Json, definitions: Json) -> Json:
