@@ -32,7 +32,7 @@ def script(seen):
     if name := re.match(r"Your task \((\w+)\)", seen.user_text):
         return _child(name[1], seen)
     last = seen.history[-1]
-    if last.role == "tool" and "no plan yet" in last.text:
+    if last.role == "tool" and '"steps": []' in last.text:
         tasks = [task(name, verify=f"test -f {name}/a.txt") for name in CHILDREN]
         return call("plan_create", title="T", goal="G", steps=[{"title": "S", "tasks": tasks}])
     if last.role != "tool" or not last.text.startswith("{"):

@@ -165,3 +165,7 @@ class Plan(Data, frozen=True, dict=True):
 
 def _task_json(task: Task) -> Json:
     return {name: to_builtins(getattr(task, name)) for name in _TASK_JSON}
+
+
+def plan_json(plan: Plan | None) -> Json:
+    return plan.as_json() if plan else {"revision": 0, "steps": []}

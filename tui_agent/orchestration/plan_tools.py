@@ -5,7 +5,7 @@ import json
 from tui_agent.domain.access import Consent
 from tui_agent.domain.base import Data, Json
 from tui_agent.domain.events.session import ModeChanged
-from tui_agent.domain.plan import Plan, listed
+from tui_agent.domain.plan import Plan, listed, plan_json
 from tui_agent.domain.plan_edits import ReopenTask, StepDraft
 from tui_agent.domain.text import counted
 from tui_agent.orchestration.dispatch import Dispatcher
@@ -76,13 +76,12 @@ class PlanRead(SessionTool[NoArguments]):
         self._tasks = tasks
 
     async def run(self, arguments: NoArguments, context: Context) -> Output:
-        plan = self._tasks.plan
-        text = json.dumps(shown := plan.as_json(), ensure_ascii=False)
+        text = json.dumps(shown := plan_json(self._tasks.state.plan), ensure_ascii=False)
         if len(text) > _WHOLE_PLAN_LIMIT:
             for step in shown["steps"]:
                 step["tasks"] = [{k: t[k] for k in _OUTLINE if t[k]} for t in step["tasks"]]
             text = json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
-        return Output(text, f"revision {plan.revision}")
+        return Output(text, f"revision {shown['revision']}")
 
 
 class Dispatch(Tool[DispatchArguments]):

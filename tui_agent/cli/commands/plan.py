@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tui_agent.cli.arguments import Parser
 from tui_agent.cli.stored import stored_state, with_log
 from tui_agent.cli.terminal import say, say_json
+from tui_agent.domain.plan import plan_json
 
 
 def main(argv: Sequence[str]) -> int:
@@ -14,7 +15,7 @@ def main(argv: Sequence[str]) -> int:
     arguments = parser.parse_args(argv)
     plan = with_log(lambda log: stored_state(log, arguments.id)).plan
     if arguments.json:
-        say_json(plan.as_json() if plan else {"revision": 0, "steps": []})
+        say_json(plan_json(plan))
     elif plan is None:
         say("This session has no plan.")
     else:
