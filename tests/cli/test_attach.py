@@ -47,7 +47,7 @@ async def test_flags_apply_to_the_run_and_the_servers_deny_rules_hold(api, model
 
     status, out, err = await attach("Write", *JSON)
     assert (status, json.loads(out)["permission_denials"][0]["tool_name"]) == (3, "write_file")
-    assert "--allowedTools write_file" in err
+    assert "--allowedTools 'Edit(" in err
 
     flags = ("--permission-mode", "bypass", "--max-turns", "2", "--output-format", "stream-json")
     status, out, _ = await attach("-c", "Again", *flags)

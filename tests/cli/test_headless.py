@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import signal
 import socket
 import sys
@@ -7,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.process import start
-from tests.support.script import Fail, Say, call
+from tests.support.script import Call, Fail, Say, call
 from tui_agent.cli import stdin
 
 JSON = ("--output-format", "json")
@@ -98,8 +99,24 @@ def test_a_call_that_would_ask_is_denied_and_listed(cli, model, repo):
 
     assert (ran.status, ran.json["result"]) == (3, "I could not.")
     assert [denial["tool_name"] for denial in ran.json["permission_denials"]] == ["write_file"]
-    assert "--allowedTools write_file" in ran.err
+    assert "write_file new.txt. Pass --allowedTools 'Edit(/new.txt)'" in ran.err
     assert not (repo / "new.txt").exists()
+
+
+def test_the_flag_that_stderr_offers_really_helps(cli, model, configure):
+    configure('[permissions]\nask = ["Bash(pwd)"]')
+    calls = [
+        Call("write_file", {"path": ".git/note", "content": "x"}),
+        Call("bash", {"command": "touch 'a, b' && git tag v1"}),
+        Call("bash", {"command": "pwd"}),
+    ]
+    model.reply(Say(calls=calls))
+    offered, personal = cli("-p", "Go", *JSON).json["errors"]
+    flag = shlex.split(offered.partition("Pass ")[2].partition(", or another")[0])
+    model.reply(Say(calls=calls))
+
+    assert cli("-p", "Go", *flag, *JSON).json["errors"] == [personal]
+    assert "bash pwd. No --allowedTools rule" in personal
 
 
 def test_a_passing_error_followed_by_success_is_status_0(cli, model):

@@ -1,8 +1,11 @@
 """What one headless run did, and the exit status that follows from it."""
 
+import shlex
 import signal
 import time
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.events import Event
@@ -12,6 +15,7 @@ from tui_agent.domain.messages import ToolCall, Usage
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import CLOSED
 
+_LONGEST_HINT = 300
 _SUBTYPES: dict[Limit | None, str] = {
     "requests": "error_max_turns",
     "cost": "error_max_budget_usd",
@@ -39,7 +43,7 @@ class Tally:
         self._state = state
         self._started = time.monotonic()
         self._calls: dict[tuple[str, str], ToolCall] = {}
-        self._unanswered: list[ToolCall] = []
+        self._unanswered: list[tuple[ToolCall, tuple[str, ...]]] = []
         self._last_turn: TurnEnded | None = None
 
     @property
@@ -60,7 +64,8 @@ class Tally:
                 call = self._calls.pop((event.agent_id, result.call_id), None)
                 if call and result.status in ("denied", "unanswered"):
                     self.denied.append(call)
-                    self._unanswered += [call] if result.status == "unanswered" else []
+                    if result.status == "unanswered":
+                        self._unanswered.append((call, event.missing_rules))
             case TurnEnded() if event.agent_id == ROOT:
                 self._last_turn = event
 
@@ -84,15 +89,19 @@ class Tally:
 
     def _left_undone(self) -> list[str]:
         problems = []
-        unapproved = [call for call in self._unanswered if call.name != "ask_user_question"]
+        unapproved = [each for each in self._unanswered if each[0].name != "ask_user_question"]
         if len(unapproved) < len(self._unanswered):
             problems.append("The agent had a question. Answer it with: tui-agent -p -c ANSWER")
-        if unapproved:
-            calls = "; ".join(f"{call.name} {call.subject}" for call in unapproved[:5])
-            names = ",".join(dict.fromkeys(call.name for call in unapproved))
+        if rules := dict.fromkeys(rule for _, missing in unapproved for rule in missing):
+            calls = _named(call for call, missing in unapproved if missing)
             problems.append(
                 f"Nobody was there to approve: {calls}. "
-                f"Pass --allowedTools {names}, or another --permission-mode."
+                f"Pass --allowedTools {_flag_value(rules)}, or another --permission-mode."
+            )
+        if personal := [call for call, missing in unapproved if not missing]:
+            problems.append(
+                f"Nobody was there to approve: {_named(personal)}. No --allowedTools rule stands "
+                "in for that answer; carry on in a terminal with `tui-agent --continue`."
             )
         tasks = self._state.plan.tasks if self._state.plan else []
         if left := [f"{task.id} ({task.status})" for task in tasks if task.status not in CLOSED]:
@@ -101,3 +110,15 @@ class Tally:
                 "or pass --allowedTools dispatch,task_merge."
             )
         return problems
+
+
+def _named(calls: Iterable[ToolCall]) -> str:
+    return "; ".join(f"{call.name} {call.subject}" for call in islice(calls, 5))
+
+
+def _flag_value(rules: Collection[str]) -> str:
+    """The narrowest rules, or their whole tools where those would not fit on a line or two."""
+    value = ",".join(rules)
+    if len(value) > _LONGEST_HINT or not value.isprintable():
+        value = ",".join(dict.fromkeys(rule.partition("(")[0] for rule in rules))
+    return shlex.quote(value)

@@ -177,7 +177,7 @@ class LineJudge:
                 for path in islice(folder.iterdir(), MAX_MATCHES):
                     found = self.paths.objection(path, self.scope, self.mode, writes=False)
                     if found and found.rule:
-                        reason = f"{found.reason} {path.name}; the grep tool leaves such files out"
+                        reason = f"{found.reason} for {path.name}, which the grep tool leaves out"
                         yield replace(found, reason=reason)
                     elif found and not (permit or self._confined):
                         reason = f"it searches {path.name}, which may hold secrets"

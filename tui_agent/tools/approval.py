@@ -13,9 +13,11 @@ DENY = Choice("deny", "deny", "n", text_prompt="Tell the agent why (optional)")
 
 
 class NotPermitted(Refusal):
-    def __init__(self, status: ToolStatus, message: str) -> None:
+    def __init__(
+        self, status: ToolStatus, message: str, missing_rules: tuple[str, ...] = ()
+    ) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.missing_rules = status, missing_rules
 
 
 class Approver:
@@ -53,6 +55,7 @@ class Approver:
                 "unanswered",
                 f"Not run: {decision.reason}, which needs the user's approval, and nobody is "
                 "there to give it. Do what you can without it, and say what is left.",
+                decision.always,
             )
         elif answer.choice == WITHDRAWN:
             raise NotPermitted("denied", "Not run: the user has settled this another way.")

@@ -56,6 +56,7 @@ class Gate:
 
     async def _run(self, agent: AgentSpec, call: ToolCall) -> bool:
         status: ToolStatus = "error"
+        missing_rules: tuple[str, ...] = ()
         try:
             tool = self.toolbox.find(call.name, agent)
             output = await self._pass(tool, call, self._context(agent, scope_of(agent), call))
@@ -66,6 +67,7 @@ class Gate:
             raise asyncio.CancelledError from None
         except NotPermitted as refusal:
             output, status = Output(str(refusal), refusal.status), refusal.status
+            missing_rules = refusal.missing_rules
         except (Refusal, OSError) as refusal:
             output = Output(str(refusal), one_line(str(refusal)))
         except Exception as error:
@@ -73,7 +75,7 @@ class Gate:
             output = Output(f"The tool failed unexpectedly: {error!r}", "failed")
         text = output.text or "(no output)"
         result = ToolResult(call.id, text, status, output.media, output.summary, output.diff)
-        await self._journal.record(ToolFinished(agent.id, result))
+        await self._journal.record(ToolFinished(agent.id, result, missing_rules))
         return output.ends_turn
 
     async def _pass(self, tool: Tool[Any], call: ToolCall, context: Context) -> Output:

@@ -56,3 +56,4 @@ class ToolStarted(AgentEvent, frozen=True):
 
 class ToolFinished(AgentEvent, frozen=True):
     result: ToolResult
+    missing_rules: tuple[str, ...] = ()  # Those that would have allowed an unanswered call.
