@@ -3,6 +3,7 @@
 from typing import Literal
 
 from tui_agent.cli.checks import Finding
+from tui_agent.domain.text import one_line
 from tui_agent.extensions.mcp.server import Server
 from tui_agent.runtime.host import Host
 from tui_agent.runtime.mcp_servers import load_servers
@@ -19,5 +20,5 @@ def _finding(server: Server) -> Finding:
     if server.status == "untrusted":
         notes.append("review it with `tui-agent trust`")
     status: Literal["ok", "warning"] = "warning" if notes or server.problem else "ok"
-    detail = "; ".join([server.summary, *notes])
+    detail = one_line("; ".join([server.problem or server.summary, *notes]), 2_000)
     return Finding(f"mcp {server.name}", "failed" if server.status == "failed" else status, detail)

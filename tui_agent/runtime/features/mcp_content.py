@@ -51,6 +51,8 @@ def install(wiring: Wiring) -> None:
         return SlashReply()
 
     async def attach(command: Prompt) -> Prompt:
+        if command.origin:  # Only what the user typed attaches anything.
+            return command
         agent, media = wiring.state.agent(command.agent_id).spec, command.media
         named = [each for each in _MENTION.findall(command.text) if servers.get(each[0])]
         for name, uri in list(dict.fromkeys(named))[:MOST_RESOURCES]:
