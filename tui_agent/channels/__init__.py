@@ -1,0 +1,1 @@
+"""Reaching the agent from elsewhere: modules, and WeChat."""

@@ -1,0 +1,1 @@
+"""Programs of the user's that speak justclaw's module protocol."""

@@ -1,0 +1,85 @@
+"""Images, files and sound from a module. Each is kept on disk, and shown if a model can take it."""
+
+import base64
+import hashlib
+import io
+import mimetypes
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_agent.domain.base import Json
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.messages import Media
+from tui_agent.domain.text import clip, encodable
+from tui_agent.workspace.encodings import text_of
+from tui_agent.workspace.reading import MAX_CHARACTERS, MAX_IMAGE_BYTES, media_of
+
+LONGEST_SIDE = 2048
+MOST_PIXELS = 80_000_000
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """`facts` say what and where it is, and hold the content of a text file."""
+
+    facts: Json
+    media: tuple[Media, ...]
+
+
+def receive(fields: Json, folder: Path) -> Attachment:
+    """`fields` are an event's or a tool result's, with `data` as base64 or a data URL."""
+    data = fields.get("data")
+    try:
+        if not isinstance(data, str):
+            raise ValueError
+        encoded = "".join(data.partition(",")[2].split() if data[:5] == "data:" else data.split())
+        content = base64.b64decode(encoded + "=" * (-len(encoded) % 4), b"-_", validate=True)
+    except ValueError:
+        raise Refusal("Its data is not base64.") from None
+    suffix = mimetypes.guess_extension(str(fields.get("mediaType"))) or ""
+    written = str(fields.get("filename") or f"attachment{suffix}")
+    name = re.sub(r"[^\w.-]", "_", written[-60:]).lstrip(".") or "attachment"
+    path = folder / hashlib.sha256(content).hexdigest()[:16] / name
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise Refusal(f"It cannot be saved as {path}: {error.strerror}.") from None
+    return attachment(path, content)
+
+
+def attachment(path: Path, content: bytes) -> Attachment:
+    facts: Json = {"path": str(path), "size": len(content)}
+    with suppress(Refusal):  # Too large for a model.
+        shown = content if content.startswith(b"%PDF") else _image(content)
+        if media := media_of(path.name, shown, len(shown)):
+            return Attachment(facts, (media,))
+    if text := text_of(content[: MAX_CHARACTERS * 8]):
+        whole = len(content) <= MAX_CHARACTERS * 8
+        facts["content" if whole else "beginning"] = clip(encodable(text), MAX_CHARACTERS)
+    return Attachment(facts, ())
+
+
+def _image(content: bytes) -> bytes:
+    """Empty unless it decodes: one broken image would get every later request refused."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
+            if image.width * image.height > MOST_PIXELS:
+                return b""
+            image.load()
+            small = max(image.size) <= LONGEST_SIDE and len(content) <= MAX_IMAGE_BYTES
+            if small and image.format in _FORMATS[:4]:
+                return content
+            image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+            upright = ImageOps.exif_transpose(image).convert("RGBA")
+            flat = Image.new("RGB", upright.size, "white")
+            flat.paste(upright, mask=upright)
+            flat.save(shrunk := io.BytesIO(), "JPEG", quality=85)
+            return shrunk.getvalue()
+    except Exception:  # Pillow's decoders raise many kinds.
+        return b""

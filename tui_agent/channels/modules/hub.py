@@ -1,0 +1,216 @@
+"""Where modules meet the runtime: their events, their `sessions` requests, and reloading."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from datetime import datetime
+from typing import Any
+
+from tui_agent.channels.modules.attachments import receive
+from tui_agent.channels.modules.enclosure import Enclosure
+from tui_agent.channels.modules.envelope import TEXT_EVENT, envelope
+from tui_agent.channels.modules.manifest import Manifest, discover, modules_dir
+from tui_agent.channels.modules.routing import ModuleConversation, Post
+from tui_agent.channels.modules.sessions import Sessions
+from tui_agent.channels.modules.supervisor import Supervisor
+from tui_agent.channels.modules.tools import tools_for
+from tui_agent.channels.ownership import Facts, owning
+from tui_agent.config.files import read_text
+from tui_agent.config.sections.channels import ModuleSettings
+from tui_agent.config.sections.instructions import InstructionSettings
+from tui_agent.config.sections.permissions import SandboxSettings
+from tui_agent.domain.agents import Origin
+from tui_agent.domain.base import Json
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.messages import Media
+from tui_agent.domain.text import one_line
+from tui_agent.extensions.character import character_folder
+from tui_agent.extensions.places import entries
+from tui_agent.runtime.host import Host
+from tui_agent.runtime.runtime import Runtime
+from tui_agent.runtime.session import Session
+from tui_agent.schedule.clock import Clock
+from tui_agent.workspace.sandbox import Sandbox, find_sandbox
+
+MOST_WAITING = 100  # Events of one module.
+
+
+@asynccontextmanager
+async def running_modules(runtime: Runtime, say: Callable[[str], None]) -> AsyncIterator["Hub"]:
+    sandbox = await asyncio.to_thread(_sandbox, runtime.host)
+    async with owning("your modules") as facts:
+        hub = Hub(runtime, facts, sandbox, say)
+        try:
+            await hub.start()
+            yield hub
+        finally:
+            await hub.stop()
+
+
+def _sandbox(host: Host) -> Sandbox | None:
+    if (host.options.sandbox or host.settings[SandboxSettings].mode) == "off":
+        return None
+    if isinstance(found := find_sandbox(), str):
+        raise Refusal(f"Modules need a sandbox, but {found}. Mend that, or use --sandbox off.")
+    return found
+
+
+class Hub:
+    def __init__(
+        self, runtime: Runtime, facts: Facts, sandbox: Sandbox | None, say: Callable[[str], None]
+    ) -> None:
+        host = runtime.host
+        enclosure = Enclosure(host.settings[ModuleSettings], sandbox, host.project.root)
+        clock = host.shared(Clock, Clock)
+        self.supervisor = Supervisor(enclosure, clock, self._handle, self._offer_tools, say)
+        self.attachments = host.project.data_dir / "attachments"
+        self.character = character_folder(host.settings[InstructionSettings])
+        self._facts, self._say = facts, say
+        self._post = Post(self.supervisor, facts)
+        self._sessions = Sessions(runtime, facts, self._follow)
+        self._turn = asyncio.Lock()
+        self._reloading: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        manifests, problems = await asyncio.to_thread(discover)
+        for problem in problems.values():
+            self._say(f"A module is left out. {problem}")
+        async with self._turn:
+            self.supervisor.start(manifests)
+            await self._sessions.take_up()
+        if manifests:
+            self._say(f"Modules: {', '.join(each.name for each in manifests)}.")
+
+    async def stop(self) -> None:
+        """A turn that ends from now on is reported at the next start."""
+        if self._reloading:
+            await asyncio.wait([self._reloading])
+        await self._unfollow()
+        await self.supervisor.stop()
+        await self._unfollow()
+
+    async def reload(self) -> None:
+        """Nothing is stopped unless every manifest can be read."""
+        manifests, problems = await asyncio.to_thread(discover)
+        if problems:
+            raise Refusal("Nothing was restarted. " + " ".join(problems.values()))
+
+        async def replace_all() -> None:
+            await self.supervisor.stop()
+            self.supervisor.start(manifests)
+            await self.supervisor.started()
+            self._offer_tools()
+
+        if not self._reloading or self._reloading.done():
+            self._reloading = asyncio.create_task(replace_all())
+        await asyncio.shield(self._reloading)
+
+    async def queue(
+        self, conversation: ModuleConversation, origin: Origin, sent: Json | None = None
+    ) -> None:
+        """`sent` holds the data of a media event, which `origin` is stored without."""
+        params = origin.data["params"]
+        media: tuple[Media, ...] = ()
+        waiting = [each.origin.source for each in conversation.waiting if each.origin]
+        if waiting.count(origin.source) >= MOST_WAITING and not origin.urgent:
+            raise Refusal(f"{MOST_WAITING} events of this module are waiting already.")
+        if sent:
+            attached = await asyncio.to_thread(receive, sent, self.attachments)
+            params, media = params | attached.facts, attached.media
+        text = envelope(origin.source, origin.data["timestamp"], params)
+        await conversation.name(one_line(f"{origin.source}: {params.get('text', 'an event')}", 60))
+        await conversation.accept(text, origin, media)
+
+    async def tell(self, conversation: ModuleConversation, source: str, text: str) -> None:
+        await self.queue(conversation, _origin(source, {"type": TEXT_EVENT, "text": text}))
+
+    async def _unfollow(self) -> None:
+        for conversation in self._sessions.followed:
+            await conversation.close()
+
+    async def _follow(self, session: Session) -> ModuleConversation:
+        conversation = ModuleConversation(session, self._facts, self._post, self._say)
+        for folder in (self.attachments, self.character, modules_dir()):
+            session._install(lambda wiring: wiring.policy).open_for_reading(folder)
+        conversation.offer(tools_for(self, conversation))
+        await conversation.open()
+        conversation.offer(tools_for(self, conversation))
+        return conversation
+
+    def _offer_tools(self) -> None:
+        for conversation in self._sessions.followed:
+            conversation.offer(tools_for(self, conversation))
+
+    async def _handle(self, module: Manifest, method: str, params: Json) -> Any:
+        async with self._turn:
+            if method == "event":
+                return await self._event(module, params)
+            kind = str(params.get("type"))
+            return await self._request(module, kind, params)
+
+    async def _event(self, module: Manifest, params: Json, *, urgent: bool = False) -> None:
+        has_media = params["type"] != TEXT_EVENT
+        kept = {key: value for key, value in params.items() if key != "data" or not has_media}
+        origin = _origin(module.name, kept, urgent=urgent)
+        try:
+            conversation = await self._sessions.activate(await self._sessions.active())
+            if module.replyable:
+                await self._post.remember(module.name)
+            if urgent:
+                await conversation.withdraw(lambda each: bool(each.origin and each.origin.urgent))
+            fresh = conversation.empty
+            await self.queue(conversation, origin, params if has_media else None)
+        except Refusal as refusal:
+            self._post.dropped(origin, str(refusal))
+            return
+        if fresh:
+            await self._introduce(conversation, module)
+
+    async def _introduce(self, conversation: ModuleConversation, module: Manifest) -> None:
+        name = entries(self.character).get("init.md")
+        try:
+            if name and (text := read_text(self.character / name).strip()):
+                await self.tell(conversation, module.name, text)
+        except Refusal as refusal:
+            self._say(f"{name} is left out. {refusal}")
+
+    async def _request(self, module: Manifest, kind: str, params: Json) -> Any:
+        sessions = self._sessions
+        match kind:
+            case "sessions.new.v1":
+                return {"id": await sessions.new()}
+            case "sessions.active.v1":
+                return {"id": await sessions.active()}
+            case "sessions.list.v1":
+                return {"ids": await sessions.ids()}
+            case "sessions.get.v1":
+                return {"history": await sessions.history(await sessions.known(params.get("id")))}
+            case "sessions.switch.v1":
+                conversation = await sessions.activate(await sessions.known(params.get("id")))
+                if conversation.empty and not module.timetable:
+                    await self._introduce(conversation, module)
+            case "sessions.delete.v1":
+                await sessions.delete(params.get("id"))
+            case _:
+                return await self._steer(module, kind, params)
+        return "ok"
+
+    async def _steer(self, module: Manifest, kind: str, params: Json) -> str:
+        followed = self._sessions.followed
+        match kind:
+            case "sessions.interrupt.v1":
+                await self._event(module, params | {"type": TEXT_EVENT}, urgent=True)
+            case "sessions.skip.v1":
+                running = [each for each in followed if each.running]
+                await asyncio.gather(*(each.skip() for each in running))
+                return "ok" if running else "no-op"
+            case "sessions.kill.v1":
+                await asyncio.gather(*(each.withdraw(lambda _: True) for each in followed))
+            case _:
+                raise Refusal(f"Unsupported sessions request {one_line(kind)!r}.")
+        return "ok"
+
+
+def _origin(source: str, params: Json, *, urgent: bool = False) -> Origin:
+    timestamp = datetime.now().astimezone().isoformat(timespec="seconds")
+    return Origin(source, {"timestamp": timestamp, "params": params}, urgent)

@@ -1,0 +1,123 @@
+"""Which module hears what: answers, tool calls, and notices of events that were dropped."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tui_agent.agent.hooks import TurnHooks
+from tui_agent.channels.conversation import Conversation, Turn
+from tui_agent.channels.modules.stderr import Stderr
+from tui_agent.channels.modules.supervisor import Supervisor
+from tui_agent.channels.ownership import Facts
+from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.agents import ROOT, Origin
+from tui_agent.domain.base import Json
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import Event
+from tui_agent.domain.events.agent import ReplyReceived, ToolFinished, TurnStarted
+from tui_agent.domain.events.session import InboxItemOpened
+from tui_agent.domain.messages import ToolCall
+from tui_agent.domain.text import one_line
+from tui_agent.runtime.session import Session
+from tui_agent.tools.contract import Tool
+
+
+class Post:
+    """Sends to daemons, and remembers the last replyable one that spoke."""
+
+    def __init__(self, supervisor: Supervisor, facts: Facts) -> None:
+        self.supervisor, self._facts = supervisor, facts
+
+    @property
+    def replyable(self) -> list[str]:
+        daemons = self.supervisor.daemons.items()
+        return [name for name, each in daemons if each.manifest.replyable and each.connection]
+
+    def target_for(self, origin: Origin | None) -> str:
+        source = origin.source if origin else ""
+        daemon = self.supervisor.daemons.get(source)
+        return source if daemon and daemon.manifest.replyable else self._facts.get("target", source)
+
+    async def remember(self, source: str) -> None:
+        if self._facts.get("target") != source:
+            await self._facts.put("target", source)
+
+    def send(self, module: str, params: Json) -> None:
+        if (daemon := self.supervisor.daemons.get(module)) and daemon.connection:
+            daemon.connection.notify(params)
+
+    def message(self, module: str, text: str) -> None:
+        if module in self.replyable and text.strip():
+            self.send(module, {"type": "message.send.v1", "text": text})
+
+    def dropped(self, origin: Origin, reason: str) -> None:
+        Stderr(origin.source).note(f"An event was dropped. {one_line(reason, 300)}")
+        notice = {"type": "event.dropped.v1", "source": origin.source, "reason": reason}
+        self.send(origin.source, notice | origin.data)
+
+
+class ModuleConversation(Conversation):
+    def __init__(
+        self, session: Session, facts: Facts, post: Post, say: Callable[[str], None]
+    ) -> None:
+        super().__init__(session, facts)
+        self._post, self._say = post, say
+        self._calls: dict[str, ToolCall] = {}
+        self._offered: list[str] = []
+        self._hook = _AwaitDaemons(post.supervisor)
+        self._wiring.crew.hooks.append(self._hook)
+
+    @property
+    def target(self) -> str:
+        return self.turn.target or self._post.target_for(self.turn.origin)
+
+    def offer(self, tools: list[Tool[Any]]) -> None:
+        toolbox = self._wiring.gate.toolbox
+        for name in self._offered:
+            toolbox.remove(name)
+        toolbox.add(*tools)
+        self._offered = [tool.name for tool in tools]
+
+    def route(self, module: str, text: str) -> None:
+        if module == self.target:
+            raise Refusal(f"Your answer goes to {module} already. Just write it.")
+        if module not in self._post.replyable:
+            names = ", ".join(self._post.replyable) or "none"
+            raise Refusal(f"{module!r} is no running module that takes messages. Those are: {names}.")
+        self._post.message(module, text)
+        self.turn.target = module
+
+    def heard(self, event: Event) -> None:
+        match event:
+            case TurnStarted(agent_id=agent) if agent == ROOT:
+                self._calls.clear()
+            case ReplyReceived(agent_id=agent) if agent == ROOT:
+                self._calls |= {call.id: call for call in event.message.calls}
+            case ToolFinished(result=result) if call := self._calls.pop(result.call_id, None):
+                made = {"tool": call.name, "input": call.input, "output": result.text}
+                self._post.send(self.target, {"type": "tool_call.v1"} | made)
+            case InboxItemOpened(item=item) if item.blocking:
+                # A module may not answer: one that the agent wrote would grant it anything.
+                text = f"Waiting for a decision in tui-agent's inbox: {one_line(item.title, 200)}"
+                self._post.message(self.target, text)
+                self._say(text)
+
+    async def finished(self, turn: Turn) -> None:
+        await self._post.supervisor.started()
+        self._post.message(turn.target or self._post.target_for(turn.origin), turn.answer)
+        if turn.problem and turn.origin:
+            self._post.dropped(turn.origin, turn.problem)
+
+    def _let_go(self) -> None:
+        super()._let_go()
+        self.offer([])
+        self._wiring.crew.hooks.remove(self._hook)
+
+
+class _AwaitDaemons(TurnHooks):
+    """An event may come before its module has declared its tools."""
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+
+    async def before_turn(self, agent: AgentState) -> None:
+        await self._supervisor.started()

@@ -1,0 +1,132 @@
+"""The sessions that modules talk in. They know each by a UUID, and can reach no other."""
+
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from tui_agent.channels.conversation import Conversation
+from tui_agent.channels.ownership import Facts
+from tui_agent.domain.agents import ROOT
+from tui_agent.domain.base import Json
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import Event
+from tui_agent.domain.events.agent import InputTaken, ReplyReceived, ToolFinished
+from tui_agent.domain.text import one_line
+from tui_agent.runtime import library
+from tui_agent.runtime.runtime import Runtime
+from tui_agent.runtime.session import Session
+
+MOST_SESSIONS = 5000
+C = TypeVar("C", bound=Conversation)
+
+
+class Sessions(Generic[C]):
+    """Its callers take turns."""
+
+    def __init__(
+        self, runtime: Runtime, facts: Facts, follow: Callable[[Session], Awaitable[C]]
+    ) -> None:
+        self._runtime, self._facts, self._follow = runtime, facts, follow
+        self._project = runtime.host.project.data_dir.name
+        self._followed: dict[str, C] = {}
+
+    @property
+    def followed(self) -> list[C]:
+        return [each for each in self._followed.values() if not each.closed]
+
+    async def take_up(self) -> None:
+        """Follow the sessions that the last owner did, for the input that waits in them."""
+        await self._keep("active", await self.active())
+        known = await self.ids()
+        for uuid in self._recall("followed", []):
+            if uuid in known:
+                with suppress(Refusal):  # It is open elsewhere, and its queue with it.
+                    await self.conversation(uuid)
+
+    async def ids(self) -> list[str]:
+        """Without those that the user has deleted meanwhile."""
+        rows = await self._runtime.host.log.database.fetch("SELECT session_id FROM sessions")
+        stored = {row["session_id"] for row in rows}
+        return [uuid for uuid in self._recall("sessions", []) if _session_id(uuid) in stored]
+
+    async def known(self, written: Any) -> str:
+        if (uuid := str(written).lower()) not in await self.ids():
+            raise Refusal(f"There is no session {one_line(str(written))!r}.")
+        return uuid
+
+    async def new(self) -> str:
+        if len(known := await self.ids()) >= MOST_SESSIONS:
+            raise Refusal(f"Modules have {MOST_SESSIONS:,} sessions already. Delete some.")
+        session = await self._runtime.new_session()
+        moment = f"{time.time_ns() // 1_000_000:012x}"
+        uuid = f"{moment[:8]}-{moment[8:]}-7000-8000-{session.id}"
+        await self._keep("sessions", sorted([*known, uuid]))
+        await self._runtime.close_session(session.id)
+        return uuid
+
+    async def active(self) -> str:
+        known, chosen = await self.ids(), self._recall("active", "")
+        return chosen if chosen in known else known[-1] if known else await self.new()
+
+    async def activate(self, uuid: str) -> C:
+        conversation = await self.conversation(uuid)
+        if uuid != self._recall("active", ""):
+            await self._keep("active", uuid)
+            await self._close_idle(but=conversation)
+        return conversation
+
+    async def conversation(self, uuid: str) -> C:
+        if uuid not in self._followed or self._followed[uuid].closed:
+            session = await self._runtime.resume(_session_id(uuid))
+            await self._keep("followed", sorted({*self._recall("followed", []), uuid}))
+            self._followed[uuid] = await self._follow(session)
+        return self._followed[uuid]
+
+    async def history(self, uuid: str) -> list[Json]:
+        records = await self._runtime.host.log.read(_session_id(uuid), agent_id=ROOT)
+        return [item for record in records for item in _history_items(record.event)]
+
+    async def delete(self, written: Any) -> None:
+        if (uuid := str(written).lower()) in await self.ids():
+            if (conversation := self._followed.get(uuid)) and not conversation.closed:
+                await conversation.withdraw(lambda _: True)
+                await conversation.skip()
+                await conversation.all_told()
+            await library.delete(self._runtime, _session_id(uuid))
+
+    async def _close_idle(self, but: C) -> None:
+        for uuid, each in list(self._followed.items()):
+            if each is not but and not (each.closed or each.session.busy or each.waiting):
+                await each.all_told()
+                await self._runtime.close_session(each.session.id)
+                del self._followed[uuid]
+                await self._keep("followed", sorted({*self._recall("followed", [])} - {uuid}))
+
+    def _recall(self, what: str, default: Any) -> Any:
+        return self._facts.get(f"{what} {self._project}", default)
+
+    async def _keep(self, what: str, value: Any) -> None:
+        await self._facts.put(f"{what} {self._project}", value)
+
+
+def _session_id(uuid: str) -> str:
+    """The UUID is of version 7, so that they sort by age, and ends with our own id."""
+    return uuid.rpartition("-")[2]
+
+
+def _history_items(event: Event) -> Iterator[Json]:
+    match event:
+        case InputTaken() if event.message.source == "user":
+            yield {"type": "message", "role": "user", "content": event.message.text}
+        case ReplyReceived():
+            if text := event.message.text:
+                content = [{"type": "output_text", "text": text}]
+                yield {"type": "message", "role": "assistant", "content": content}
+            for call in event.message.calls:
+                named = {"type": "function_call", "callId": call.id, "name": call.name}
+                yield named | {"arguments": msgspec.json.encode(call.input).decode()}
+        case ToolFinished(result=result):
+            yield {"type": "function_call_result", "callId": result.call_id, "output": result.text}

@@ -1,0 +1,57 @@
+"""Owning a channel, which one process does for the user, and what its owner remembers."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from tui_agent.config.paths import data_dir
+from tui_agent.store.database import Database
+from tui_agent.store.leases import Lease, Leases, Owned
+from tui_agent.workspace.orphans import end_orphans
+
+
+def channels_dir() -> Path:
+    return data_dir() / "channels"
+
+
+class Facts:
+    """JSON values by key. Only the owner writes them, so it reads them from memory."""
+
+    def __init__(self, database: Database, lease: Lease, values: dict[str, Any]) -> None:
+        self._database, self._lease, self._values = database, lease, values
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self._values.get(key, default)
+
+    async def put(self, key: str, value: Any) -> None:
+        await asyncio.shield(self._write(key, value))
+
+    async def _write(self, key: str, value: Any) -> None:
+        async with self._database.transaction() as connection:
+            await self._lease.fence(connection)
+            row = (self._lease.name, key, json.dumps(value))
+            await connection.execute("REPLACE INTO facts VALUES (?, ?, ?)", row)
+        self._values[key] = value
+
+
+@asynccontextmanager
+async def owning(channel: str) -> AsyncIterator[Facts]:
+    """Raises `Owned` while another process, in any project, has the channel."""
+    migrations = Path(__file__).parent / "migrations"
+    async with AsyncExitStack() as cleanup:
+        database = await Database.open(channels_dir() / "channels.db", migrations)
+        cleanup.push_async_callback(database.close)
+        leases = await cleanup.enter_async_context(Leases(database))
+        try:
+            lease = await leases.acquire(channel)
+        except Owned:
+            (row,) = await database.fetch("SELECT pid FROM leases WHERE name = ?", [channel])
+            raise Owned(
+                f"Another tui-agent (process {row['pid']}) runs {channel}, so this one does not."
+            ) from None
+        await end_orphans(lease.orphans)
+        rows = await database.fetch("SELECT * FROM facts WHERE channel = ?", [channel])
+        yield Facts(database, lease, {row["key"]: json.loads(row["value"]) for row in rows})

@@ -1,0 +1,1 @@
+"""WeChat, over the iLink bot API."""
