@@ -52,7 +52,9 @@ class Connection:
             raise Refusal(self.fault)
         number = next(self._ids)
         answered = self._calls[number] = asyncio.Future[Json]()
-        self._send({"id": number, "method": method} | ({} if params is None else {"params": params}))
+        self._send(
+            {"id": number, "method": method} | ({} if params is None else {"params": params})
+        )
         try:
             async with asyncio.timeout(seconds):
                 response = await answered
@@ -61,7 +63,9 @@ class Connection:
         finally:
             del self._calls[number]
         if (error := response.get("error")) is not None:
-            raise Refusal(one_line(str(error.get("message") if type(error) is dict else error), 999))
+            raise Refusal(
+                one_line(str(error.get("message") if type(error) is dict else error), 999)
+            )
         if "result" not in response:
             raise Refusal(f"its answer to {method} has no result")
         return response["result"]
@@ -86,7 +90,9 @@ class Connection:
 
     async def _watch(self) -> None:
         process = self._process
-        signs = [asyncio.ensure_future(each) for each in (process.exited(), process.output_closed())]
+        signs = [
+            asyncio.ensure_future(each) for each in (process.exited(), process.output_closed())
+        ]
         await asyncio.wait(signs, return_when=asyncio.FIRST_COMPLETED)
         await process.ended(1)  # A timer may exit with its last lines still in the pipe.
         self._read(b"\n")
@@ -124,7 +130,9 @@ class Connection:
     def _take(self, line: bytearray) -> None:
         second = int(time.monotonic())
         self._second, self._lines = second, self._lines + 1 if second == self._second else 1
-        behind = self._unhandled.qsize() > MOST_UNHANDLED or self._unhandled_bytes > MAX_LINE_BYTES * 2
+        behind = (
+            self._unhandled.qsize() > MOST_UNHANDLED or self._unhandled_bytes > MAX_LINE_BYTES * 2
+        )
         if behind or self._lines > MOST_LINES_A_SECOND:
             self._break("it floods its output")
         if self.fault or not line or line.isspace():

@@ -78,8 +78,6 @@ class Hub:
         async with self._turn:
             self.supervisor.start(manifests)
             await self._sessions.take_up()
-        if manifests:
-            self._say(f"Modules: {', '.join(each.name for each in manifests)}.")
 
     async def stop(self) -> None:
         """A turn that ends from now on is reported at the next start."""

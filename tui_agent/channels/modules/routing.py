@@ -82,7 +82,9 @@ class ModuleConversation(Conversation):
             raise Refusal(f"Your answer goes to {module} already. Just write it.")
         if module not in self._post.replyable:
             names = ", ".join(self._post.replyable) or "none"
-            raise Refusal(f"{module!r} is no running module that takes messages. Those are: {names}.")
+            raise Refusal(
+                f"{module!r} is no running module that takes messages. Those are: {names}."
+            )
         self._post.message(module, text)
         self.turn.target = module
 

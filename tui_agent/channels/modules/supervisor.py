@@ -81,6 +81,7 @@ class Supervisor:
             try:
                 daemon.tools = _tools(await self._initialize(connection))
                 daemon.state = "running"
+                self._say(f"The module {daemon.manifest.name} is running.")
                 self._on_change()
                 daemon.started.set()
                 await connection.over()
@@ -93,6 +94,7 @@ class Supervisor:
 
     async def _tick(self, timer: Manifest, timetable: Timetable) -> None:
         run: asyncio.Task[None] | None = None
+        self._say(f"The timer {timer.name} is set for {timetable.cron} UTC.")
         try:
             async for _ in self._clock.ticks(timetable):
                 await _end(run)
@@ -135,8 +137,14 @@ def _tools(declared: Any) -> list[ToolSpec]:
     if declared is None:
         return []
     written = json.dumps(declared, ensure_ascii=False)
-    if not isinstance(declared, list) or len(declared) > MOST_TOOLS or len(written) > MAX_TOOLS_BYTES:
-        raise Refusal(f"its tools must be a list of up to {MOST_TOOLS}, in {MAX_TOOLS_BYTES:,} bytes")
+    if (
+        not isinstance(declared, list)
+        or len(declared) > MOST_TOOLS
+        or len(written) > MAX_TOOLS_BYTES
+    ):
+        raise Refusal(
+            f"its tools must be a list of up to {MOST_TOOLS}, in {MAX_TOOLS_BYTES:,} bytes"
+        )
     return list(map(_tool, json.loads(encodable(written))))
 
 

@@ -1,0 +1,186 @@
+"""Polling for messages, and sending answers. The cursor moves once a batch is stored."""
+
+import asyncio
+import itertools
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+
+from tui_agent.channels.ownership import Facts, owning
+from tui_agent.channels.wechat.account import Account, stored_account
+from tui_agent.channels.wechat.api import Expired, ILink, Unreachable, connected
+from tui_agent.channels.wechat.chat import Chat
+from tui_agent.channels.wechat.wording import pieces
+from tui_agent.config.sections.channels import WeChatSettings
+from tui_agent.domain.base import Json, new_id
+from tui_agent.domain.errors import ConfigError, Refusal
+from tui_agent.domain.inbox import InboxItem
+from tui_agent.domain.text import one_line
+from tui_agent.runtime.runtime import Runtime
+from tui_agent.schedule.clock import Clock
+from tui_agent.store.database import StoreError
+
+MAX_CHARACTERS = 100_000
+_EXPIRED_SECONDS = 3600
+_REMEMBERED_MESSAGES = 500
+_FROM_A_BOT = 2
+_logger = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def running_wechat(
+    runtime: Runtime, account: Account, say: Callable[[str], None]
+) -> AsyncIterator[None]:
+    async with owning("WeChat") as facts, connected(account.address, account.token) as api:
+        bot = Bot(runtime, account, api, facts, say)
+        polling = asyncio.create_task(bot.run())
+        say("WeChat is on.")
+        try:
+            yield
+        finally:
+            polling.cancel()
+            await asyncio.wait([polling])
+            await bot.close()
+
+
+class Bot:
+    def __init__(
+        self,
+        runtime: Runtime,
+        account: Account,
+        api: ILink,
+        facts: Facts,
+        say: Callable[[str], None],
+    ) -> None:
+        self._runtime, self._api, self._facts, self._say = runtime, api, facts, say
+        self._settings = runtime.host.settings[WeChatSettings]
+        self._clock = runtime.host.shared(Clock, Clock)
+        self._bot, self._allowed = account.bot, {account.owner, *self._settings.allowed}
+        self._chats: dict[str, Chat] = {}
+        self._strangers: set[str] = set()
+
+    async def run(self) -> None:
+        for peer in filter(lambda peer: self._facts.get(self._session_key(peer)), self._allowed):
+            with suppress(Refusal):  # The peer is told at their next message.
+                await self._chat(peer)
+        failures = 0
+        while True:
+            try:
+                await self._poll()
+                failures = 0
+            except Exception as error:
+                if not isinstance(error, Refusal):
+                    _logger.exception("Polling WeChat failed")
+                if (failures := failures + 1) == 3 or isinstance(error, Expired):
+                    self._say(str(error))
+                await self._back_off(error, failures)
+
+    async def close(self) -> None:
+        for chat in self._chats.values():
+            await chat.close()
+
+    async def _poll(self) -> None:
+        began, cursor = self._clock.now(), self._facts.get(f"cursor {self._bot}", "")
+        batch = await self._api.updates(cursor)
+        asked = {peer: chat.asked for peer, chat in self._chats.items()}
+        for message in (messages := _objects(batch.get("msgs"))):
+            peer = str(message.get("from_user_id"))
+            if message.get("message_type") != _FROM_A_BOT and self._admits(peer):
+                await self._receive(peer, message, asked.get(peer))
+        if (moved := batch.get("get_updates_buf")) and moved != cursor:
+            await self._facts.put(f"cursor {self._bot}", moved)
+        elif not messages or moved == cursor:
+            await self._clock.nap(max(0, began + 1 - self._clock.now()))
+
+    def _admits(self, peer: str) -> bool:
+        if peer not in self._allowed | self._strangers and len(self._strangers) < 100:
+            self._strangers.add(peer)
+            self._say(f"WeChat: {one_line(peer)} is ignored. To admit them, see [wechat] allowed.")
+        return peer in self._allowed
+
+    async def _receive(self, peer: str, message: Json, asked: InboxItem | None) -> None:
+        number = message.get("message_id") or message.get("seq") or new_id()
+        input_id, handled = f"wechat {self._bot} {peer} {number}", self._facts.get("handled", [])
+        if input_id in handled:
+            return
+        if context := message.get("context_token"):
+            await self._facts.put(f"context {self._bot} {peer}", context)
+        try:
+            await self._take(peer, _text(message), input_id, asked)
+        except StoreError:
+            raise
+        except Refusal as refusal:
+            with suppress(Refusal):
+                await self._api.send(peer, str(refusal), self._context(peer), new_id())
+        await self._facts.put("handled", [*handled, input_id][-_REMEMBERED_MESSAGES:])
+
+    async def _take(self, peer: str, text: str, input_id: str, asked: InboxItem | None) -> None:
+        if not text or len(text) > MAX_CHARACTERS:
+            raise Refusal(f"I can read only text and speech, up to {MAX_CHARACTERS:,} characters.")
+        if text.lower() != "/new":
+            await (await self._chat(peer)).take(text, input_id, asked)
+            return
+        if (old := self._chats.get(peer)) and not old.closed:
+            if old.session.busy or old.waiting:
+                raise Refusal("I am still working. Wait, or send /stop first.")
+            await self._runtime.close_session(old.session.id)
+        await self._facts.put(self._session_key(peer), "")
+        (await self._chat(peer)).tell("This is a new session.")
+
+    async def _chat(self, peer: str) -> Chat:
+        if peer not in self._chats or self._chats[peer].closed:
+            session = None
+            if stored := self._facts.get(self._session_key(peer)):
+                with suppress(ConfigError):  # It has been deleted.
+                    session = await self._runtime.resume(stored)
+            if session is None:
+                session = await self._runtime.new_session()
+                await self._facts.put(self._session_key(peer), session.id)
+            chat = Chat(session, self._facts, partial(self._send, peer))
+            await chat.open()
+            self._chats[peer] = chat
+        return self._chats[peer]
+
+    async def _send(self, peer: str, text: str) -> None:
+        """Waits out a service that is away. What it refuses three times is given up."""
+        for piece in pieces(text):
+            message_id = new_id()
+            for attempt in itertools.count(1):
+                try:
+                    await self._api.send(peer, piece, self._context(peer), message_id)
+                    break
+                except Refusal as error:
+                    if attempt >= 3 and not isinstance(error, Unreachable):
+                        self._say(f"A message to {one_line(peer)} was not delivered. {error}")
+                        raise
+                    await self._back_off(error, attempt)
+
+    async def _back_off(self, error: Exception, failures: int) -> None:
+        if not isinstance(error, Expired):
+            await self._clock.nap(2 if failures < 3 else 30)
+            return
+        token, until = self._api.token, self._clock.now() + _EXPIRED_SECONDS
+        while self._api.token == token and self._clock.now() < until:
+            await self._clock.nap(10)
+            with suppress(Refusal):
+                if account := stored_account(self._settings.address):
+                    self._api.address, self._api.token = account.address, account.token
+                    self._bot, self._allowed = account.bot, {account.owner, *self._settings.allowed}
+
+    def _context(self, peer: str) -> str:
+        return str(self._facts.get(f"context {self._bot} {peer}", ""))
+
+    def _session_key(self, peer: str) -> str:
+        return f"session {self._runtime.host.project.data_dir.name} {peer}"
+
+
+def _objects(listed: Any) -> list[Json]:
+    return [each for each in listed if type(each) is dict] if type(listed) is list else []
+
+
+def _text(message: Json) -> str:
+    items = _objects(message.get("item_list"))
+    bodies = _objects([item.get("text_item") or item.get("voice_item") for item in items])
+    return "\n".join(body["text"] for body in bodies if type(body.get("text")) is str).strip()

@@ -1,0 +1,56 @@
+"""One peer's session. Only that peer hears its answers and questions."""
+
+from collections.abc import Awaitable, Callable
+
+from tui_agent.channels.conversation import Conversation, Turn
+from tui_agent.channels.ownership import Facts
+from tui_agent.channels.wechat.wording import answer_to, asking, plain
+from tui_agent.domain.agents import Origin
+from tui_agent.domain.commands.session import AnswerItem, Interrupt
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.events import Event
+from tui_agent.domain.events.session import InboxItemClosed, InboxItemOpened
+from tui_agent.domain.inbox import InboxItem
+from tui_agent.runtime.session import Session
+
+MOST_WAITING = 100
+
+
+class Chat(Conversation):
+    def __init__(
+        self, session: Session, facts: Facts, send: Callable[[str], Awaitable[None]]
+    ) -> None:
+        super().__init__(session, facts)
+        self._send = send
+        self.asked: InboxItem | None = None  # One at a time, so that a reply fits only one.
+
+    async def take(self, text: str, input_id: str, asked: InboxItem | None) -> None:
+        """`asked` is what the peer had been shown when the message arrived."""
+        if asked and (answer := answer_to(asked, text)):
+            await self.session.send(AnswerItem(asked.id, answer))
+        elif text.strip().lower() == "/stop":
+            await self.session.send(Interrupt(None))
+        elif not self.has_had(input_id):
+            if len(self.waiting) >= MOST_WAITING:
+                raise Refusal(f"{MOST_WAITING} messages are waiting already. Send /stop, or wait.")
+            await self.accept(text, Origin("wechat"), input_id=input_id)
+            if asked and asked.id in self.session.state.inbox:
+                self.tell(f"That is queued. This still needs your answer: {asked.title}")
+
+    def tell(self, text: str) -> None:
+        self._later(self._send, text)
+
+    def heard(self, event: Event) -> None:
+        if isinstance(event, InboxItemOpened | InboxItemClosed):
+            self._later(self._ask)
+
+    async def finished(self, turn: Turn) -> None:
+        await self._send(f"Not done. {turn.problem}" if turn.problem else plain(turn.answer))
+
+    async def _ask(self) -> None:
+        inbox = self.session.state.inbox
+        if not (self.asked and self.asked.id in inbox):
+            self.asked = None
+            if item := next((each for each in inbox.values() if each.blocking), None):
+                await self._send(asking(item))
+                self.asked = item

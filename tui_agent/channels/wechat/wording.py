@@ -1,0 +1,67 @@
+"""Answers and inbox items as plain chat text, and a reply as the answer to an item."""
+
+import re
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from tui_agent.domain.inbox import Answer, InboxItem
+from tui_agent.domain.text import clip, printable
+
+LONGEST_MESSAGE = 2000
+_SYNONYMS = dict.fromkeys(("yes", "y", "允许", "同意"), "allow")
+_SYNONYMS |= dict.fromkeys(("no", "n", "拒绝"), "deny")
+
+
+def plain(markdown: str) -> str:
+    """WeChat draws no Markdown. Code stays as it is written."""
+    text = ""
+    for token in MarkdownIt("commonmark", {"html": False}).parse(markdown):
+        match token.type:
+            case "inline":
+                text += "".join(_words(token.children or [])) + "\n"
+            case "fence" | "code_block":
+                text += token.content
+            case "list_item_open":
+                text += "  " * (token.level // 2) + (f"{token.info}. " if token.info else "• ")
+        text += "\n" if token.level == 0 and token.nesting <= 0 else ""
+    return text.strip("\n")
+
+
+def _words(tokens: list[Token]) -> Iterator[str]:
+    link = ""
+    for token in tokens:
+        if token.type == "link_open":
+            link = "" if token.markup == "autolink" else f" ({token.attrGet('href')})"
+        yield {"softbreak": "\n", "hardbreak": "\n", "link_close": link}.get(
+            token.type, token.content
+        )
+
+
+def pieces(text: str) -> Iterator[str]:
+    """Split at a line break where there is one."""
+    while text.strip():
+        fits = len(text) <= LONGEST_MESSAGE
+        end = 0 if fits else text.rfind("\n", LONGEST_MESSAGE // 2, LONGEST_MESSAGE) + 1
+        yield text[: end or LONGEST_MESSAGE].removesuffix("\n")
+        text = text[end or LONGEST_MESSAGE :]
+
+
+def asking(item: InboxItem) -> str:
+    choices = [f"{choice.id}: {choice.label}" for choice in item.choices]
+    parts = (item.title, clip(item.detail, 6000), item.reason, "\n".join(["Reply:", *choices]))
+    return printable("\n\n".join(filter(None, parts)))
+
+
+def answer_to(item: InboxItem, reply: str) -> Answer | None:
+    """Words may follow only a choice that takes them, so "allow me to explain" allows nothing."""
+    choices = {choice.id.lower(): choice for choice in item.choices}
+    words = re.split(r"[\s,，:：]+", reply.strip().rstrip(".。!！").lower())
+    if item.multiple and all(word in choices for word in words):
+        return Answer(",".join(choices[word].id for word in words))
+    choice = choices.get(words[0]) or choices.get(_SYNONYMS.get(words[0], ""))
+    rest = reply.strip()[len(words[0]) :].lstrip(" \n,，:：") if words[1:] else ""
+    if choice and (choice.text_prompt or not rest):
+        return Answer(choice.id, rest)
+    return Answer("other", reply) if item.kind == "question" and "other" in choices else None
