@@ -39,6 +39,7 @@ class Process:
         self._loop = asyncio.get_running_loop()
         self._boxed = boxed
         self._gone = False
+        self._unsent = bytearray()
         tether.prepare()
         with ExitStack() as stack:
             source = stack.enter_context(tempfile.TemporaryFile()) if stdin else None
@@ -67,6 +68,31 @@ class Process:
             with suppress(BrokenPipeError):
                 return self._leader.stdin.write(data) == len(data)
         return False
+
+    def feed(self, data: bytes) -> None:
+        """For input of any size. What the program has not taken yet counts as `backlog`."""
+        if self._leader.stdin and not self._gone:
+            descriptor = self._leader.stdin.fileno()
+            os.set_blocking(descriptor, False)
+            self._unsent += data
+            self._loop.add_writer(descriptor, self._write, descriptor)
+
+    @property
+    def backlog(self) -> int:
+        return len(self._unsent)
+
+    async def output_closed(self) -> None:
+        await self._streams[0].closed.wait()
+
+    def _write(self, descriptor: int) -> None:
+        try:
+            del self._unsent[: os.write(descriptor, self._unsent[:65536])]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent.clear()
+        if not self._unsent:
+            self._loop.remove_writer(descriptor)
 
     async def exited(self) -> int:
         """The program's status, as a shell gives it. What it started may still be running."""
@@ -112,6 +138,8 @@ class Process:
         if not self._gone:
             self._gone = True
             tether.release(self._leader.pid)
+            if self._leader.stdin and not self._loop.is_closed():
+                self._loop.remove_writer(self._leader.stdin.fileno())
             for stream in self._streams:
                 stream.close()
             for pipe in filter(

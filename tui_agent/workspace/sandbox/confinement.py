@@ -1,11 +1,11 @@
 """What a confined program may reach."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-Access = Literal["writable", "read-only", "hidden"]
+Access = Literal["writable", "read-only", "hidden", "visible"]
 
 
 @dataclass(frozen=True)
@@ -16,10 +16,11 @@ class Confinement:
     read_only: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     network: bool = False
+    visible: tuple[Path, ...] = ()  # Read-only even inside a hidden folder.
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return *self.writable, *self.read_only, *self.hidden
+        return *self.writable, *self.read_only, *self.hidden, *self.visible
 
     def present(self) -> frozenset[Path]:
         """Checked at each start: a key file or a cache can appear at any time."""
@@ -30,11 +31,12 @@ class Confinement:
             return tuple(path.resolve() for path in paths if path in present)
 
         writable, read_only, hidden = map(real, (self.writable, self.read_only, self.hidden))
-        return replace(self, writable=writable, read_only=read_only, hidden=hidden)
+        return Confinement(writable, read_only, hidden, self.network, real(self.visible))
 
     def layers(self) -> list[tuple[Path, Access]]:
         """The places where access changes, outermost first."""
         wanted: dict[Path, Access] = dict.fromkeys(self.writable, "writable")
+        wanted |= dict.fromkeys(self.visible, "visible")
         wanted |= dict.fromkeys(self.read_only, "read-only")
         wanted |= dict.fromkeys(self.hidden, "hidden")
         layers: dict[Path, Access] = {}

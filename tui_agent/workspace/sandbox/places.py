@@ -47,7 +47,7 @@ def confinement_for(
     home, workspace = Path.home(), scope.workspace
     with suppress(OSError):  # Only what exists can be hidden, and a server may start later.
         servers_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
-    hidden = [*our_secrets(), *_service_sockets(), *listed(settings.hidden)]
+    hidden = [*our_secrets(), *service_sockets(), *listed(settings.hidden)]
     writable: list[Path] = []
     if agent := os.environ.get("SSH_AUTH_SOCK"):
         (writable if grant.network else hidden).append(Path(agent))
@@ -94,7 +94,7 @@ def _caches(home: Path) -> list[Path]:
     return [*named, *made, *(home / name for name in _OTHER_CACHES)]
 
 
-def _service_sockets() -> list[Path]:
+def service_sockets() -> list[Path]:
     """A read-only mount does not stop a connection, and each of these can run a command."""
     user = os.getuid()
     system = ("docker.sock", "containerd", "podman", "dbus", "systemd/private", f"user/{user}")

@@ -7,6 +7,7 @@ _OFFLINE = "(deny network*)"
 _ACCESS = {
     "writable": "allow file-read* file-write*",
     "read-only": "deny file-write*",
+    "visible": "allow file-read*",
     "hidden": "deny file-read* file-write*",
 }
 
@@ -16,5 +17,6 @@ def options(confinement: Confinement) -> list[str]:
     profile, parameters = [_BASE], []
     for number, (path, access) in enumerate(confinement.layers()):
         parameters += ["-D", f"P{number}={path}"]
-        profile.append(f'({_ACCESS[access]} (subpath (param "P{number}")))')
+        rules = [access, "read-only"] if access == "visible" else [access]
+        profile += [f'({_ACCESS[rule]} (subpath (param "P{number}")))' for rule in rules]
     return [*parameters, "-p", " ".join(profile if confinement.network else [*profile, _OFFLINE])]
