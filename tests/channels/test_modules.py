@@ -209,6 +209,7 @@ async def test_with_permission_the_agent_writes_a_module_and_starts_it(hosting, 
     )
     async with hosting() as hosted:
         await chat.say("Make dice")
+        await chat.sessions("active")
         for _ in range(4):
             await answer(hosted.session, "allow")
         assert await chat.reply() == "Try it."

@@ -17,7 +17,7 @@ from tui_agent.config.secrets import our_secrets
 from tui_agent.config.sections.channels import ModuleSettings
 from tui_agent.workspace.process import Listener, Process
 from tui_agent.workspace.sandbox import Confinement, Sandbox
-from tui_agent.workspace.sandbox.places import _service_sockets
+from tui_agent.workspace.sandbox.places import service_sockets
 
 _VARIABLES = ("PATH", "HOME", "LANG", "TZ", "TERM", "USER", "LOGNAME", OWNER_VARIABLE)
 _PRIVATE = ("/home", "/Users", "/root", "/mnt", "/media", "/Volumes")
@@ -61,7 +61,7 @@ class Enclosure:
         readable, writable = listed(self.settings.readable), listed(self.settings.writable)
         private = {Path.home(), self.checkout, *map(Path, _PRIVATE)} - {Path("/")}
         hidden = [*sorted(private - {*readable, *writable}), config_dir(), data_dir()]
-        hidden += [*our_secrets(), *_service_sockets()]
+        hidden += [*our_secrets(), *service_sockets()]
         hidden += [Path(agent)] if (agent := os.environ.get("SSH_AUTH_SOCK")) else []
         resolver = Path("/etc/resolv.conf")  # Under WSL it is a link into /mnt.
         return Confinement(

@@ -23,8 +23,9 @@ async def log_in(address: str, show_code: Callable[[str], None]) -> Account:
                 home = str(confirmed.get("baseurl") or api.address)
                 if not home.startswith(("https://", f"{urlsplit(address).scheme}://")):
                     raise Refusal("WeChat named an address without encryption, which is not used.")
-                token, bot, owner = ("bot_token", "ilink_bot_id", "ilink_user_id")
-                return Account(*(_field(confirmed, key) for key in (token, bot, owner)), home)
+                keys = ("bot_token", "ilink_bot_id", "ilink_user_id")
+                token, bot, owner = (_field(confirmed, key) for key in keys)
+                return Account(token, bot, owner, home)
     raise Refusal(f"{MOST_CODES} codes expired without being confirmed. Try again.")
 
 
