@@ -20,7 +20,7 @@ from tui_agent.domain.inbox import InboxItem
 from tui_agent.domain.text import one_line
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.schedule.clock import Clock
-from tui_agent.store.database import StoreError
+from tui_agent.store.schema import StoreError
 
 MAX_CHARACTERS = 100_000
 _EXPIRED_SECONDS = 3600
