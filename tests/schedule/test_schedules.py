@@ -6,6 +6,7 @@ import pytest
 from tests.support.clock import SetClock, moment
 from tests.support.script import call
 from tests.support.sessions import PATIENCE, answer, ask, next_item
+from tui_agent.cli.services.schedules import running
 from tui_agent.domain.commands.schedule import AddSchedule, ListSchedules, RunDueSchedule
 from tui_agent.domain.commands.session import Prompt, SetMode
 from tui_agent.domain.commands.slash import RunSlashCommand
@@ -124,6 +125,20 @@ async def test_a_run_gets_no_more_than_its_job_was_given(timed, clock, model, re
     assert (session.id, session.state.mode) == (job.session_id, "default")
     assert not (repo / "new.txt").exists()
     assert "Denied" in model.requests[-1].results[-1]
+
+
+async def test_a_served_job_has_the_rules_that_it_was_given(timed, clock, model, repo):
+    model.reply(call("write_file", path="new.txt", content="x"))
+    await stored_job(await timed(allowed_tools=("Edit",)))
+    runtime, said = await timed(), []
+    clock.set("2030-01-01T09:00Z")
+    async with running(runtime, said.append):
+        await clock.napping()
+        (session,) = runtime.open_sessions.values()
+        await asyncio.wait_for(session.idle(), PATIENCE)
+
+    assert (repo / "new.txt").exists()
+    assert session.id in said[0]
 
 
 async def test_a_run_waits_for_a_busy_session_and_survives_its_end(timed, clock, model):

@@ -12,7 +12,8 @@ from tui_agent.domain.memory import FACTS, PINNED, USUAL_IMPORTANCE, Kind, Memor
 from tui_agent.domain.text import code_span, counted, one_line
 from tui_agent.memory.bank import CAPACITY, Bank
 from tui_agent.memory.curator import Curator
-from tui_agent.memory.entries import entry
+from tui_agent.memory.entries import LONGEST_FACT, entry, excerpt
+from tui_agent.memory.terms import terms
 from tui_agent.memory.turns import Turns
 
 USAGE = "[add [user|lesson] TEXT] [edit|forget|pin|unpin ID] [search WORDS] [all] [tidy]"
@@ -89,8 +90,8 @@ class MemoryCommand:
             return SlashReply(draft=f"/memory edit {old.id} {old.text}")
         # Keywords that were given, not taken from the old text, still hold.
         topics = [word for word in old.keywords if word not in old.text.lower()]
-        new = entry(old.kind, text, self._turns.source, importance=old.importance)
-        new = entry(old.kind, text, self._turns.source, [*topics, *new.keywords], old.importance)
+        keywords = [*topics, *terms(excerpt(text, LONGEST_FACT))]
+        new = entry(old.kind, text, self._turns.source, keywords, old.importance)
         kept = await self._bank.keep(new, [old])
         return SlashReply(f"Changed to {code_span(kept.memory.text)}")
 

@@ -15,6 +15,7 @@ from tui_agent.domain.events.agent import (
 from tui_agent.domain.memory import Memory
 from tui_agent.domain.schedules import RUN_PREFIX
 from tui_agent.memory.entries import Source, entry, excerpt
+from tui_agent.memory.terms import terms
 
 TURNS_IN_DIGEST = 5
 SPARED_TURNS = 2
@@ -75,7 +76,8 @@ class Turns:
         parts = [f"Goal: {excerpt(goal, 160)}"]
         parts += [f"Latest request: {excerpt(request, 160)}"] * (request != goal)
         parts += [f"State: {turn.outcome}. {excerpt(turn.answered, 240)}"]
-        return entry("task", " | ".join(parts), self.source, importance=_IMPORTANCE)
+        keywords = terms(excerpt(goal, 160))
+        return entry("task", " | ".join(parts), self.source, keywords, _IMPORTANCE)
 
     def digest(self) -> Memory | None:
         """Of the older turns, each time that enough of them have gathered."""
