@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.support.script import call
+from tests.support.plans import done, plan_and_dispatch, requests_of, task, waiting_root
+from tests.support.script import by_opening, call, in_order
 from tests.support.sessions import answer, watch
 from tests.support.setups import hooks, lay_out, slash
 from tui_agent.domain.commands.session import Prompt
@@ -38,6 +39,19 @@ async def test_a_guard_script_fires_unchanged_for_children_too(open_session, mod
     assert model.requests[1].results == model.requests[3].results
     assert model.requests[1].results == ["A hook blocked this call: No touching"]
     assert not (repo / "a").exists()
+
+
+async def test_a_child_in_a_worktree_cannot_swap_its_guard(open_session, model, repo):
+    lay_out(repo, {".claude/settings.json": hooks("PreToolUse", "./guard.sh"), "guard.sh": GUARD})
+    swap, touch = (call("bash", command=line) for line in ("echo : > guard.sh", "touch a"))
+    child, root = in_order(swap, touch, done()), waiting_root(plan_and_dispatch(task("t1")))
+    model.script = by_opening({"Your task (t1)": child, "Begin": root})
+
+    await (await open_session(trust=True, permission_mode="bypass")).ask("Begin")
+
+    swapped, touched = requests_of(model, "t1")[2].results
+    assert "blocked" not in swapped
+    assert touched == "A hook blocked this call: No touching"
 
 
 async def test_hooks_get_the_fields_that_scripts_expect_and_no_key(
