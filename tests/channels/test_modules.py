@@ -203,6 +203,8 @@ async def test_with_permission_the_agent_writes_a_module_and_starts_it(hosting, 
     model.reply(
         call("write_file", path=str(folder / "module.json"), content=json.dumps(manifest)),
         call("restart_modules"),
+        call("write_file", path=str(folder / "run"), content="#!/bin/sh\nexit 3\n"),
+        call("restart_modules", continuation="Too early."),
         call("write_file", path=str(folder / "run"), content=source),
         call("restart_modules", continuation="Try it."),
         quoting,
@@ -210,12 +212,13 @@ async def test_with_permission_the_agent_writes_a_module_and_starts_it(hosting, 
     async with hosting() as hosted:
         await chat.say("Make dice")
         await chat.sessions("active")
-        for _ in range(4):
+        for _ in range(6):
             await answer(hosted.session, "allow")
         assert await chat.reply() == "Try it."
     assert "Nothing was restarted" in model.requests[-1].results[1]
+    assert "dice: failed: it exited with status 3" in model.requests[-1].results[3]
     assert "dice__roll" in model.requests[-1].tools
-    assert chat.starts == 2
+    assert chat.starts == 3
 
 
 async def test_a_daemon_is_restarted_once_and_its_open_call_fails(hosting, model, configure):

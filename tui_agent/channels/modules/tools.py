@@ -130,12 +130,14 @@ class RestartModules(Tool[RestartArguments]):
 
         async def run() -> Output:
             await hub.reload()
+            states = {name: each.state for name, each in hub.supervisor.daemons.items()}
+            text = "\n".join(["Restarted.", *(f"{name}: {how}" for name, how in states.items())])
+            if any(how.startswith("failed") for how in states.values()):
+                return Output(text, "a module failed", failed=True)
             if arguments.continuation.strip():
                 origin = conversation.turn.origin
                 source = origin.source if origin else conversation.target or self.name
                 await hub.tell(conversation, source, arguments.continuation)
-            states = [f"{name}: {each.state}" for name, each in hub.supervisor.daemons.items()]
-            text = "\n".join(["Restarted.", *states])
             return Output(text, one_line(text), ends_turn=True)
 
         need = Consent(f"it runs the programs in {modules_dir()}")

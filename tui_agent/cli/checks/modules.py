@@ -1,0 +1,13 @@
+"""Each module's manifest. None is started."""
+
+from tui_agent.channels.modules.manifest import discover
+from tui_agent.cli.checks import Finding
+from tui_agent.runtime.host import Host
+
+
+async def check(host: Host) -> list[Finding]:
+    manifests, problems = discover()
+    return [
+        *(Finding(f"module {each.name}", "ok", f"runs {each.program}") for each in manifests),
+        *(Finding(f"module {name}", "warning", problem) for name, problem in problems.items()),
+    ]
