@@ -1,3 +1,4 @@
+-- The same table as in a project's database, since `Leases` works on both.
 CREATE TABLE leases (
     name TEXT PRIMARY KEY,
     generation INTEGER NOT NULL,
