@@ -14,10 +14,10 @@ from tui_agent.domain.text import one_line
 from tui_agent.ui.desk import NARROW_BELOW
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.pane import FAR
-from tui_agent.ui.panes.review.sheet_view import SheetView
 from tui_agent.ui.screens.dialog import Dialog
 from tui_agent.ui.screens.picker import Row
 from tui_agent.ui.screens.viewer_sheets import Listing
+from tui_agent.ui.widgets.sheet_view import SheetView
 from tui_agent.workspace.search import list_files
 
 MOST_FILES = 200_000

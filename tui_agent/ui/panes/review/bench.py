@@ -24,10 +24,10 @@ from tui_agent.ui.panes.review.comparison import Comparison
 from tui_agent.ui.panes.review.entry import Entry
 from tui_agent.ui.panes.review.file_sheet import FileSheet
 from tui_agent.ui.panes.review.reading import Case, Reading
-from tui_agent.ui.panes.review.sheet import Page, Sheet
 from tui_agent.ui.panes.review.turns import Turns
 from tui_agent.ui.rendering.lines import render_text
 from tui_agent.ui.rendering.syntax import highlight
+from tui_agent.ui.widgets.sheet import Page, Sheet
 
 if TYPE_CHECKING:
     from tui_agent.runtime.session import Session

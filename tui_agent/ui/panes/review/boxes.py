@@ -12,9 +12,9 @@ from tui_agent.ui.panes.review.brief import Brief
 from tui_agent.ui.panes.review.entry import Entry
 from tui_agent.ui.panes.review.lists import FileList, QueueList
 from tui_agent.ui.panes.review.reading import Reading
-from tui_agent.ui.panes.review.sheet import Page
-from tui_agent.ui.panes.review.sheet_view import SheetView
 from tui_agent.ui.rendering.palette import palette_of
+from tui_agent.ui.widgets.sheet import Page
+from tui_agent.ui.widgets.sheet_view import SheetView
 
 _SIDE_WIDTHS = (32, 48)
 

@@ -9,10 +9,10 @@ from rich.segment import Segment
 from tui_agent.domain.review import Draft
 from tui_agent.domain.tasks import IN_REVIEW, Check, Task
 from tui_agent.domain.text import counted, one_line
-from tui_agent.ui.panes.review.sheet import Drawing, Page
 from tui_agent.ui.rendering.lines import Line, render_text, shorten, span, wrap
 from tui_agent.ui.rendering.markdown import render_markdown
 from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.widgets.sheet import Drawing, Page
 
 Fact = tuple[str, str, str]  # A label, the name of its style, and the text.
 

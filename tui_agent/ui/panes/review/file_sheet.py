@@ -8,9 +8,9 @@ from tui_agent.domain.review import Comment, Draft, quoted
 from tui_agent.ui.panes.review.code import visible
 from tui_agent.ui.panes.review.file_painter import FilePainter, Marks
 from tui_agent.ui.panes.review.rows import Row, lay_out
-from tui_agent.ui.panes.review.sheet import Sheet
 from tui_agent.ui.rendering.lines import Line
 from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.widgets.sheet import Sheet
 
 _MORE_CONTEXT = 20
 

@@ -9,9 +9,9 @@ from tui_agent.domain.tasks import Task
 from tui_agent.domain.text import counted
 from tui_agent.ui.panes.review.file_painter import check_box, counts, spread
 from tui_agent.ui.panes.review.reading import Reading
-from tui_agent.ui.panes.review.sheet import Sheet
 from tui_agent.ui.rendering.lines import Line, shorten, span, width_of
 from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.widgets.sheet import Sheet
 
 _GLYPHS = {"reported": "◆", "approved": "●", "conflict": "✗", "merged": "✓"}
 _SCOPES = {

@@ -10,10 +10,10 @@ from tui_agent.ui.actions import action
 from tui_agent.ui.panes.review.bench import Bench
 from tui_agent.ui.panes.review.comparison import Comparison
 from tui_agent.ui.panes.review.reading import Reading, Scope
-from tui_agent.ui.panes.review.sheet import Page, Sheet
-from tui_agent.ui.panes.review.sheet_view import SheetView
 from tui_agent.ui.rendering.lines import text_of
 from tui_agent.ui.screens.picker import Row
+from tui_agent.ui.widgets.sheet import Page, Sheet
+from tui_agent.ui.widgets.sheet_view import SheetView
 
 
 def has_diff(pane: Bench) -> bool:

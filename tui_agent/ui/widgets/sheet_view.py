@@ -12,9 +12,9 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from tui_agent.domain.text import one_line
-from tui_agent.ui.panes.review.sheet import Page, Sheet
 from tui_agent.ui.rendering.lines import Line, emphasise, fill, find_in, to_strip
 from tui_agent.ui.rendering.palette import Palette, palette_of
+from tui_agent.ui.widgets.sheet import Page, Sheet
 
 _MARGIN = 3  # Lines kept in view beyond the cursor.
 _WHEEL_STEP = 3

@@ -1,4 +1,4 @@
-"""What a box of the Review pane shows: rows, each drawn only when it comes into view."""
+"""Long content as rows, each drawn only when it comes into view."""
 
 from collections.abc import Callable, Sequence
 
