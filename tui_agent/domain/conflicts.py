@@ -1,8 +1,11 @@
 """A file that does not merge cleanly, cut into the parts that agree and those that clash."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from typing import Literal
+
+from msgspec import field, msgpack
 
 from tui_agent.domain.base import Data
 from tui_agent.domain.commands.landing import Resolution
@@ -51,6 +54,10 @@ class Conflict(Data, frozen=True):
     rest: bytes = b""
     reason: str = ""
 
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(msgpack.encode(self)).hexdigest()
+
     def content(self, sides: Mapping[int, Side]) -> bytes:
         parts = (c.before + c.settled(sides.get(n)) for n, c in enumerate(self.clashes))
         return b"".join(parts) + self.rest
@@ -59,6 +66,13 @@ class Conflict(Data, frozen=True):
         if self.clashes:
             return Resolution(self.path, "edit", self.content(sides))
         return Resolution(self.path, "main" if sides[0] == "main" else "child")
+
+
+class Settlement(Data, frozen=True):
+    """The sides taken so far in a conflict, or the file as it came back from the editor."""
+
+    sides: dict[int, Side] = field(default_factory=dict)
+    written: bytes | None = None
 
 
 def find_clashes(merged: bytes, main: bytes, child: bytes) -> tuple[tuple[Clash, ...], bytes]:

@@ -6,6 +6,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from tui_agent.domain.base import Data
+from tui_agent.domain.conflicts import Settlement
 from tui_agent.domain.patches import FILE_ITSELF, FilePatch, Patch, decoded
 from tui_agent.domain.patches_selection import Spans, from_spans, to_spans
 from tui_agent.domain.patches_symbols import enclosing_symbol
@@ -33,6 +34,13 @@ class Draft(Data, frozen=True):
     dropped: dict[str, Spans] = field(default_factory=dict)
     comments: tuple[Comment, ...] = ()
     edited: tuple[str, ...] = ()
+    settled: dict[str, Settlement] = field(default_factory=dict)  # By a conflict's fingerprint.
+
+    @property
+    def marks(self) -> tuple[object, ...]:
+        """What an approval takes in. Empty for a report that the user has only read."""
+        marked = self.dropped or self.comments or self.edited
+        return (self.tree, self.dropped, self.comments) if marked else ()
 
     def dropped_in(self, file: FilePatch) -> frozenset[int]:
         return from_spans(self.dropped.get(file.path, ()), file)

@@ -21,11 +21,11 @@ from tui_agent.domain.commands.review import (
 )
 from tui_agent.domain.conflicts import Conflict
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.events import Record
 from tui_agent.domain.events.review import DraftSaved
 from tui_agent.domain.patches import Patch
 from tui_agent.domain.review import Draft
 from tui_agent.domain.tasks import IN_REVIEW, Check, Report, Task
+from tui_agent.orchestration.drafts import Drafts
 from tui_agent.store.journal import Journal
 from tui_agent.workspace.conflicts import read_conflicts
 from tui_agent.workspace.hunks import read_patch
@@ -42,12 +42,13 @@ class Sender(Protocol):
 
 
 class ReviewDesk:
-    def __init__(self, journal: Journal, repository: Repository, sender: Sender) -> None:
+    def __init__(
+        self, journal: Journal, repository: Repository, drafts: Drafts, sender: Sender
+    ) -> None:
         self._journal, self._repository, self._send = journal, repository, sender.send
-        self._drafts: dict[str, Draft] = {}
+        self._drafts = drafts
         self._patches: dict[tuple[str, str], Patch] = {}
         self._forecasts: dict[tuple[str, str, str], tuple[str, ...]] = {}
-        journal.fold(self._fold)
 
     async def compare(self, command: CompareTrees) -> Patch:
         trees = command.old, command.new
@@ -66,10 +67,7 @@ class ReviewDesk:
 
     async def draft(self, command: ReadDraft) -> Draft:
         task, report = self._reported(command.task_id)
-        saved = self._drafts.get(task.id)
-        if saved and saved.attempt == task.attempt:
-            return saved
-        return Draft(task.id, task.attempt, report.tree)
+        return self._drafts.saved(task) or Draft(task.id, task.attempt, report.tree)
 
     async def save(self, command: SaveDraft) -> None:
         self._task_of(command.draft)
@@ -112,7 +110,8 @@ class ReviewDesk:
         tree, task = await self._selection(draft), self._task_of(draft)
         if tree == task.base and draft.dropped:
             raise Refusal("Every change is dropped. Keep some, or reject or dismiss the report.")
-        if task.status == "reported" or tree != task.approved_tree or command.remark:
+        anew = tree != task.approved_tree or command.remark or self._drafts.await_approval(task)
+        if task.status == "reported" or anew:
             task = await self._send(ReviewTask(task.id, "approve", feedback, tree))
         merge = MergeTask(task.id, unverified=command.unverified)
         return await self._send(merge) if command.decision == "merge" else task
@@ -146,10 +145,6 @@ class ReviewDesk:
         return await self._send(
             MergeTask(command.draft.task_id, command.resolutions, command.unverified)
         )
-
-    def _fold(self, record: Record) -> None:
-        if isinstance(record.event, DraftSaved):
-            self._drafts[record.event.draft.task_id] = record.event.draft
 
     def _reported(self, task_id: str) -> tuple[Task, Report]:
         task = self._journal.state.require_plan().task(task_id)

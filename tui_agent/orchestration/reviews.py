@@ -1,4 +1,4 @@
-"""Deciding on a report: by the root, or by the user, whose open report the root must leave."""
+"""Deciding on a report: by the root, or by the user, whose work on it the root must leave."""
 
 from collections.abc import Iterator, Mapping
 
@@ -14,24 +14,30 @@ from tui_agent.domain.plan import Plan
 from tui_agent.domain.tasks import WORKING, Task
 from tui_agent.orchestration.candidates import deciding
 from tui_agent.orchestration.dispatch import Dispatcher
+from tui_agent.orchestration.drafts import Drafts
 from tui_agent.orchestration.news import for_the_user, news_id, user_did
 from tui_agent.orchestration.taskbook import TaskBook
 from tui_agent.orchestration.workspaces import Workspaces
 
 
 class Reviews:
-    def __init__(self, tasks: TaskBook, dispatcher: Dispatcher, workspaces: Workspaces) -> None:
+    def __init__(
+        self, tasks: TaskBook, dispatcher: Dispatcher, workspaces: Workspaces, drafts: Drafts
+    ) -> None:
         self.held: str | None = None
         self._tasks = tasks
         self._dispatcher = dispatcher
         self._workspaces = workspaces
+        self._drafts = drafts
 
     def require_not_held(self, task_id: str) -> None:
         if task_id == self.held:
-            raise Refusal(
-                f"The user has the report of {task_id} open and will decide on it. "
-                "End your turn; you will be told."
-            )
+            cause = f"has the report of {task_id} open"
+        elif self._drafts.in_progress(self._tasks.plan.task(task_id)):
+            cause = f"has begun to mark the report of {task_id}"
+        else:
+            return
+        raise Refusal(f"The user {cause} and will decide on it. End your turn; you will be told.")
 
     async def decide(self, review: ReviewTask, *, by_user: bool) -> Task:
         task, feedback = self._tasks.plan.task(review.task_id), review.feedback.strip()

@@ -14,6 +14,7 @@ from tui_agent.domain.inbox import Answer, InboxItem
 from tui_agent.orchestration.blackboard import Blackboard, Draft
 from tui_agent.orchestration.board_tools import BoardPost, BoardRead
 from tui_agent.orchestration.dispatch import Dispatcher
+from tui_agent.orchestration.drafts import Drafts
 from tui_agent.orchestration.failures import Failures
 from tui_agent.orchestration.follow_through import FollowThrough
 from tui_agent.orchestration.guidance import guidance
@@ -56,8 +57,17 @@ def failures(wiring: Wiring) -> Failures:
     return Failures(TaskBook(wiring.journal), wiring.host.repository, wiring.service(workspaces))
 
 
+def drafts(wiring: Wiring) -> Drafts:
+    return Drafts(wiring.journal)
+
+
 def reviews(wiring: Wiring) -> Reviews:
-    return Reviews(TaskBook(wiring.journal), wiring.service(dispatcher), wiring.service(workspaces))
+    return Reviews(
+        TaskBook(wiring.journal),
+        wiring.service(dispatcher),
+        wiring.service(workspaces),
+        wiring.service(drafts),
+    )
 
 
 def blackboard(wiring: Wiring) -> Blackboard:

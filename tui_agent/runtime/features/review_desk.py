@@ -5,6 +5,7 @@ from tui_agent.domain.commands.slash import SlashReply
 from tui_agent.domain.patches import Patch
 from tui_agent.domain.text import clip, fenced
 from tui_agent.orchestration.review_desk import ReviewDesk
+from tui_agent.runtime.features.orchestration import drafts
 from tui_agent.runtime.features.rewind import checkpoints
 from tui_agent.runtime.wiring import Wiring
 
@@ -13,7 +14,7 @@ _DIFF_TEXT_LIMIT = 200_000
 
 def install(wiring: Wiring) -> None:
     router, taken = wiring.router, wiring.service(checkpoints)
-    desk = ReviewDesk(wiring.journal, wiring.host.repository, router)
+    desk = ReviewDesk(wiring.journal, wiring.host.repository, wiring.service(drafts), router)
     router.on(review.CompareTrees, desk.compare)
     router.on(review.ReadDiff, desk.diff)
     router.on(review.ReadDraft, desk.draft)
