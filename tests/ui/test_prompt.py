@@ -1,4 +1,5 @@
-from tests.support.script import Say
+from tests.support.script import Say, call
+from tests.support.sessions import ask
 from tests.support.ui import NARROW, running
 
 
@@ -82,10 +83,11 @@ async def test_a_shell_command_shows_its_output_and_can_be_stopped(repo, model):
     async with running(NARROW) as ui:
         await ui.submit("!seq 101 108")
         await ui.sees("│ 101", "108")
-        await ui.submit("!sleep 300")
-        await ui.sees("Running sleep 300")
+        await ui.submit("!seq 201 202; sleep 300")
+        await ui.sees("◐ bash", "│ 202")
         await ui.press("escape")
-        await ui.sees("Stopped sleep 300")
+        await ui.sees("⊘ bash", "│ 202", "Stopped seq")
+        assert "◐ bash" not in ui.text
         await ui.idle()
         assert not model.requests
 
@@ -167,3 +169,20 @@ async def test_help_and_the_palette_run_what_they_list(repo, model):
         await ui.sees("Commands")
         await ui.submit("/rename")
         await ui.until(lambda: (ui.place, ui.draft) == ("prompt", "/rename "))
+
+
+async def test_escape_cancels_an_undo_from_its_preview_and_enter_goes_on(repo, model):
+    model.reply(call("write_file", path="new.txt", content="new\n"))
+    async with running(NARROW, permission_mode="bypass") as ui:
+        await ask(ui.session)
+        await ui.submit("/undo")
+        await ui.sees("Would be restored", "esc cancel")
+        await ui.press("escape")
+        await ui.idle()
+        await ui.submit("/undo")
+        await ui.sees("Would be restored")
+        await ui.press("enter")
+        await ui.sees("Files only")
+        await ui.press("enter")
+        await ui.idle()
+    assert not (repo / "new.txt").exists()

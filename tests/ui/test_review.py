@@ -125,6 +125,31 @@ async def test_marks_survive_a_restart(reviewing, repo):
     assert (repo / "notes.txt").read_text() == FIRST_HUNK_ONLY
 
 
+async def test_conflict_choices_survive_a_restart(reviewing, repo):
+    async with reviewing(meanwhile={"notes.txt": MINE}, a={"notes.txt": TWO_HUNKS}) as ui:
+        await keys(ui, "m", ">")
+        session_id = ui.session.id
+    async with running(NARROW, resume=session_id) as ui:
+        await keys(ui, "f4", "m")
+        await ui.sees("1 left to resolve")
+        await keys(ui, "<", "m")
+    assert (repo / "notes.txt").read_text() == MINE.replace("mine", "line three")
+
+
+async def test_the_root_leaves_a_marked_report_until_the_user_approves_it(reviewing, repo, model):
+    approve = Call("task_review", {"task_id": "a", "decision": "approve"})
+    async with reviewing(a={"notes.txt": TWO_HUNKS}) as ui:
+        await keys(ui, "l", "space", "escape")
+        model.reply(Say(calls=[approve]))
+        await ask(ui.session, "Merge it")
+        assert "has begun to mark the report of a" in model.requests[-1].results[-1]
+
+        await keys(ui, "f4", "a", "escape")
+        model.reply(call("task_merge", task_id="a"))
+        await ask(ui.session, "Merge it now")
+    assert (repo / "notes.txt").read_text() == FIRST_HUNK_ONLY
+
+
 async def test_a_conflict_is_foreseen_and_resolved_clash_by_clash(reviewing, repo, snapshot):
     async with reviewing(WIDE, meanwhile={"notes.txt": MINE}, a={"notes.txt": TWO_HUNKS}) as ui:
         await ui.sees("will conflict: notes.txt")
@@ -250,7 +275,11 @@ async def test_candidates_stand_side_by_side_and_merging_one_closes_the_other(
         assert pane_text(ui) == snapshot
         await keys(ui, "n")
         await ui.sees("▸ job-b", "approving it dismisses job-a")
-        await keys(ui, "m")
+        await ui.press("f2", "G", "a")
+        await ui.sees("Pick job-b")
+        await ui.submit("Shorter")
+        await reaches(ui.session, "job-b", "approved")
+        await keys(ui, "r", "m")
         assert [each.status for each in ui.session.state.plan.tasks] == ["dismissed", "merged"]
     assert (repo / "app.py").read_text() == "HI = 1\n"
 

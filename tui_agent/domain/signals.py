@@ -4,6 +4,7 @@ from typing import Literal
 
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.base import Data
+from tui_agent.domain.messages import ToolCall
 
 
 class Signal(Data, frozen=True):
@@ -38,6 +39,13 @@ class ToolOutput(Signal, frozen=True):
     agent_id: str
     call_id: str
     text: str
+
+
+class OwnCommandStarted(Signal, frozen=True):
+    """The user's `!` command runs. Its output follows, and then the event `ShellRan`."""
+
+    agent_id: str
+    call: ToolCall
 
 
 class Notice(Signal, frozen=True):

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, cast
 
 from tui_agent.domain.commands import Command
+from tui_agent.domain.errors import Refusal
 
 C = TypeVar("C", bound=Command[Any])
 R = TypeVar("R")
@@ -17,4 +18,6 @@ class Router:
         self._handlers[kind] = handler
 
     async def send(self, command: Command[R]) -> R:
-        return cast(R, await self._handlers[type(command)](command))
+        if (handler := self._handlers.get(type(command))) is None:
+            raise Refusal(f"This session cannot carry out {type(command).__name__}.")
+        return cast(R, await handler(command))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from textual import events
 from textual.app import App
+from textual.widgets import Input, TextArea
 
 from tui_agent.config.paths import Project
 from tui_agent.config.sections.interface import InterfaceSettings
@@ -16,7 +17,7 @@ from tui_agent.config.settings import Settings
 from tui_agent.domain.text import printable
 from tui_agent.ui.desk import Desk
 from tui_agent.ui.frame import Frame
-from tui_agent.ui.keymap import restore_alt_digits
+from tui_agent.ui.keymap import canonical, restore_alt_digits
 from tui_agent.ui.launch import Launch
 from tui_agent.ui.startup import host_runtime
 
@@ -104,6 +105,13 @@ class AgentApp(App[str], inherit_bindings=False):
             await self._take(self._early[0])
             self._early.popleft()
 
+    def _for_dialog(self, event: events.Key | events.Paste) -> events.Key | events.Paste:
+        if isinstance(event, events.Paste):
+            return event
+        key, typing = canonical(event.key), isinstance(self.focused, Input | TextArea)
+        meant = self.frame.keymap.in_dialog(key, typing=typing)
+        return event if meant == key else events.Key(meant, None)
+
     async def _take(self, event: events.Key | events.Paste) -> None:
         frame, desk = self.frame, self.frame.desk
         if opening := self.opening:
@@ -114,7 +122,7 @@ class AgentApp(App[str], inherit_bindings=False):
             event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))
         if self.screen is not desk:
             frame.dispatcher.forget()
-            await super().on_event(event)
+            await super().on_event(self._for_dialog(event))
         elif isinstance(event, events.Paste) and desk.typing_in_pane:
             await super().on_event(event)
         elif isinstance(event, events.Paste):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from textual import constants
 from textual.theme import Theme
 
 from tui_agent.config.sections.interface import InterfaceSettings
@@ -22,6 +23,7 @@ class Appearance:
         self._applied = 0
         self.settings = settings
         self.theme_name = settings.theme
+        self.animated = settings.animation and constants.TEXTUAL_ANIMATIONS != "none"
         self.problems: list[str] = []
 
     def start_theme(self) -> None:

@@ -128,10 +128,11 @@ class Frame:
 
         return await self.show(Question(title, text, hint, secret))
 
-    async def read(self, title: str, markdown: str) -> None:
+    async def read(self, title: str, markdown: str, onward: str = "") -> bool:
+        """`onward` names a step that may follow. Returns whether the user went on to it."""
         from tui_agent.ui.screens.reader import Reader
 
-        await self.show(Reader(title, markdown))
+        return bool(await self.show(Reader(title, markdown, onward)))
 
     # The world outside.
 

@@ -41,6 +41,17 @@ _LABELS = {
 }
 
 
+_IN_DIALOGS = {
+    "pane.up": "up",
+    "pane.down": "down",
+    "pane.page_up": "pageup",
+    "pane.page_down": "pagedown",
+    "pane.top": "home",
+    "pane.bottom": "end",
+    "pane.back": "escape",
+}
+
+
 class _NamedKey(NamedTuple):
     value: str
 
@@ -86,6 +97,13 @@ class Keymap:
     def label(self, name: str) -> str:
         """The action's first key as it is shown, or nothing."""
         return next(map(key_label, self.keys(name)), "")
+
+    def in_dialog(self, key: str, *, typing: bool) -> str:
+        """The key that a dialog should see: one that this keymap moves by is an arrow there."""
+        if typing and (len(key) == 1 or key == "space" or self.bound(key, ["edit"])):
+            return key
+        moves = (plain for name, plain in _IN_DIALOGS.items() if key in self.keys(name))
+        return next(moves, key)
 
     def bound(self, key: str, scopes: Iterable[str]) -> list[Action]:
         return [each for each in in_scopes(scopes) if key in self.keys(each.name)]

@@ -39,9 +39,9 @@ async def run_in_session(frame: "Frame", line: str) -> None:
     brief = "\n" not in text and len(text) <= _FITS_A_MESSAGE
     if reply.draft:
         frame.draft(reply.draft)
-    if not brief:
-        await frame.read(title, text)
-    elif text and not reply.options:
+    if not brief and not await frame.read(title, text, "choose…" if reply.options else ""):
+        return
+    if brief and text and not reply.options:
         frame.say(text.replace("`", ""))
     if reply.options:
         rows = [Row(option.line, option.label, option.detail) for option in reply.options]

@@ -51,6 +51,10 @@ async def test_folds_a_step_and_filters_tasks(repo, model):
         await ui.press("f2", "k", "enter")
         await ui.sees("▸ 1 Build")
         assert "○ docs" not in ui.text
+        await ui.press("e", "enter")
+        await ui.sees("step 1: Title")
+        await ui.submit(" it")
+        await ui.sees("▸ 1 Build it")
 
         await ui.press("enter", "/")
         await ui.submit("pending")

@@ -14,3 +14,4 @@ class InterfaceSettings(Section, frozen=True):
     keymap: str = "default"
     alert: Literal["bell", "desktop", "off"] = "bell"
     mouse: bool = True
+    animation: bool = True

@@ -1,13 +1,13 @@
 """Markdown to styled lines. The parser is imported when the first text is drawn."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 from rich.style import Style
 
-from tui_agent.domain.text import printable
+from tui_agent.domain.text import one_line, printable
 from tui_agent.ui.rendering.diff import render_diff
 from tui_agent.ui.rendering.lines import Line, fill, hang, span, wrap
 from tui_agent.ui.rendering.palette import Palette
@@ -28,6 +28,18 @@ def render_markdown(
     """HTML is shown as it is written, and a link's address is always in view."""
     tokens = _parser().parse(printable(text))
     return _Renderer(palette, style or palette.text).blocks(tokens, width)
+
+
+@lru_cache(64)
+def gist(text: str, length: int) -> str:
+    """How some Markdown starts, as one line without its markup."""
+    blocks = (
+        "".join(" " if each.type.endswith("break") else each.content for each in token.children)
+        if token.children
+        else token.content
+        for token in _parser().parse(text[: 2 * length])
+    )
+    return one_line(" ".join(blocks), length)
 
 
 def render_code(code: str, width: int, palette: Palette, language: str = "") -> list[Line]:

@@ -13,36 +13,44 @@ from tui_agent.ui.screens.dialog import Dialog
 from tui_agent.ui.widgets.rows import Row, RowList
 
 
-class Reader(Dialog[None]):
+class Reader(Dialog[bool]):
+    """With `onward`, Enter leads to that next step and dismisses it with True."""
+
     DEFAULT_CSS = """
     Reader > .box { width: 100; padding: 0; }
     Reader RowList { height: auto; max-height: 80vh; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("q,enter", "cancel"),
-        Binding("j,down", "scroll(1)"),
-        Binding("k,up", "scroll(-1)"),
+        Binding("q", "cancel"),
+        Binding("enter", "go_on"),
+        Binding("down", "scroll(1)"),
+        Binding("up", "scroll(-1)"),
         Binding("pagedown,space", "scroll(15)"),
         Binding("pageup", "scroll(-15)"),
-        Binding("G,end", f"scroll({FAR})"),
-        Binding("g,home", f"scroll(-{FAR})"),
+        Binding("end", f"scroll({FAR})"),
+        Binding("home", f"scroll(-{FAR})"),
         Binding("y", "copy"),
     ]
 
-    def __init__(self, title: str, markdown: str) -> None:
+    def __init__(self, title: str, markdown: str, onward: str = "") -> None:
         super().__init__()
-        self._heading, self._markdown = title, markdown
+        self._heading, self._markdown, self._onward = title, markdown, onward
         self._page = RowList(self._rows)
 
     def compose(self) -> ComposeResult:
-        hints = [("↑↓", "scroll"), ("y", "copy"), ("esc", "close")]
-        yield self.box(self._heading, hints, self._page)
+        leaving = (
+            [("enter", self._onward), ("esc", "cancel")] if self._onward else [("esc", "close")]
+        )
+        yield self.box(self._heading, [("↑↓", "scroll"), ("y", "copy"), *leaving], self._page)
 
     def on_mount(self) -> None:
         self._page.redraw()
 
     def action_scroll(self, rows: int) -> None:
         self._page.move(rows)
+
+    def action_go_on(self) -> None:
+        self.close(True)
 
     def action_copy(self) -> None:
         self.frame.copy(self._markdown)

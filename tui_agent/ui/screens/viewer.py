@@ -49,12 +49,12 @@ class Viewer(Dialog[None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "cancel"),
-        Binding("j,down", "move(1)"),
-        Binding("k,up", "move(-1)"),
-        Binding("pagedown,ctrl+d,space", "page(1)"),
-        Binding("pageup,ctrl+u", "page(-1)"),
-        Binding("g,home", f"move(-{FAR})"),
-        Binding("G,end", f"move({FAR})"),
+        Binding("down", "move(1)"),
+        Binding("up", "move(-1)"),
+        Binding("pagedown,space", "page(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("home", f"move(-{FAR})"),
+        Binding("end", f"move({FAR})"),
         Binding("slash", "find"),
         Binding("n", "match(1)"),
         Binding("N", "match(-1)"),

@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from tui_agent.ui.frame import Frame
 
 DOT = Content.styled(" · ", "$border")
+_GAP = Content("  ")
 
 
-def hint_line(hints: Iterable[tuple[str, str]]) -> Content:
-    return DOT.join(
+def hint_line(hints: Iterable[tuple[str, str]], between: Content = DOT) -> Content:
+    return between.join(
         Content.assemble((one_line(key), "$primary"), " ", (one_line(word, 32), "$muted"))
         for key, word in hints
         if key
@@ -39,9 +40,11 @@ class KeyRow(Widget):
         if frame.desk.typing_in_pane:
             return hint_line(hints)
         more = (label("pane.keys"), "keys")
-        while hints and hint_line([*hints, more]).cell_length > self.size.width:
+        if (roomy := hint_line([*hints, more])).cell_length <= self.size.width:
+            return roomy
+        while hints and hint_line([*hints, more], _GAP).cell_length > self.size.width:
             hints.pop()
-        return hint_line([*hints, more])
+        return hint_line([*hints, more], _GAP)
 
     def on_click(self) -> None:
         self._frame.focus("prompt")

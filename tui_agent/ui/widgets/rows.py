@@ -96,8 +96,7 @@ class RowList(ScrollView, can_focus=False):
 
     def reveal(self) -> None:
         """Scroll to the selected row, and for the first one to the headings above it."""
-        if place := self._places.get(self.selected):
-            height = self.size.height
+        if (place := self._places.get(self.selected)) and (height := self.size.height):
             top = min(max(self.scroll_offset.y, place.bottom - height), place.y)
             at_start = self._position() == 0 and place.bottom <= height
             self._scroll(0 if at_start else top)

@@ -14,7 +14,7 @@ from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import CLOSED, Task, TaskStatus
 from tui_agent.domain.text import one_line
 from tui_agent.domain.todos import Todo
-from tui_agent.ui.panes.transcript.activity import SPINNER
+from tui_agent.ui.panes.transcript.activity import SPINNER, SPINNER_AT_REST
 from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span, width_of
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.widgets.rows import Row, spread
@@ -67,6 +67,7 @@ class Outline:
     toggled: Set[str]
     streaming: Mapping[str, str]
     passes: Callable[..., bool]
+    animated: bool
 
     def rows(self) -> list[Row]:
         rows = []
@@ -173,7 +174,8 @@ class Outline:
         if agent.spec.id in asking_agents(self.state):
             asking = [Segment("needs you", palette.warning)]
             return [spread([Segment("  ? ", palette.warning), *name], asking, self.width)]
-        glyph = SPINNER[int(time.time() / TICK_SECONDS) % len(SPINNER)]
+        turn = int(time.time() / TICK_SECONDS) % len(SPINNER)
+        glyph = SPINNER[turn] if self.animated else SPINNER_AT_REST
         call = next(iter(agent.open_calls.values()), None)
         doing = f"{call.name} {call.subject}" if call else self.streaming.get(agent.spec.id)
         left = [Segment(f"  {glyph} ", palette.primary), *name]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from textual.timer import Timer
@@ -11,15 +12,17 @@ from tui_agent.domain.commands.plan import (
     CancelTask,
     DispatchTasks,
     PauseTask,
+    PickCandidate,
     ResumeTask,
     UpdatePlan,
 )
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import ReplyReceived
-from tui_agent.domain.plan_edits import EditTask, PlanEdit, ReopenTask
+from tui_agent.domain.plan import Plan, Step
+from tui_agent.domain.plan_edits import EditPlan, EditStep, EditTask, PlanEdit, ReopenTask
 from tui_agent.domain.signals import Delta, Retrying, Signal, Waiting
-from tui_agent.domain.tasks import MOVES, Task, TaskStatus
+from tui_agent.domain.tasks import IN_REVIEW, MOVES, Task, TaskStatus
 from tui_agent.ui.actions import action
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.panes.listing import ListPane, rule
@@ -41,6 +44,7 @@ _FIELDS = {
     "depends_on": "Depends on",
     "role": "Role",
 }
+_EDITABLE = ("pending", "failed", "cancelled")
 
 
 def _may_become(status: TaskStatus) -> Callable[["PlanPane"], bool]:
@@ -85,8 +89,9 @@ class PlanPane(ListPane):
 
     def rows(self, width: int, palette: Palette) -> Iterable[Row]:
         state, watched = self.session.state, self.frame.watched
+        animated = self.frame.appearance.animated
         return Outline(
-            state, width, palette, watched, self._toggled, self._streaming, self.passes
+            state, width, palette, watched, self._toggled, self._streaming, self.passes, animated
         ).rows()
 
     def page(self, width: int, palette: Palette) -> list[Line]:
@@ -128,7 +133,8 @@ class PlanPane(ListPane):
         still = {ROOT, *asking_agents(state)}
         moving = any(agent.busy for name, agent in state.agents.items() if name not in still)
         if moving and self._tick is None:
-            self._tick = self.set_interval(TICK_SECONDS, self.outdate)
+            seconds = TICK_SECONDS if self.frame.appearance.animated else 1
+            self._tick = self.set_interval(seconds, self.outdate)
         elif not moving and self._tick:
             self._tick.stop()
             self._tick = None
@@ -191,29 +197,59 @@ class PlanPane(ListPane):
         if task := self.chosen:
             await self._update(ReopenTask(task.id))
 
-    def editable(self) -> bool:
-        return bool(self.chosen and self.chosen.status in ("pending", "failed", "cancelled"))
+    def reviewable(self) -> bool:
+        task = self.chosen
+        return bool(task and task.report and (task.status in IN_REVIEW or task.landing))
 
-    @action("plan.edit", "Edit the task", "e", footer="edit", when=editable)
+    @action("plan.review", "Open the task's report", "r", footer="review", when=reviewable)
+    def review(self) -> None:
+        if task := self.chosen:
+            self.frame.focus("review", task.id)
+
+    def pickable(self) -> bool:
+        task, plan = self.chosen, self.session.state.plan
+        return bool(task and plan and task.status == "reported" and plan.open_contest(task))
+
+    @action("plan.pick", "Pick this candidate", "a", footer="pick", when=pickable)
+    async def pick(self) -> None:
+        if task := self.chosen:
+            title = f"Pick {task.id}, and dismiss its rivals"
+            rationale = await self.frame.ask(title, hint="Why, if you want the agents to know")
+            if rationale is not None:
+                await self.send(PickCandidate(task.id, rationale.strip()))
+
+    def editable(self) -> tuple[str, Plan | Step | Task, Callable[..., PlanEdit]] | None:
+        """The selected row's name, what it stands for, and what makes an edit of that."""
+        plan, selected = self.session.state.plan, self.list.selected
+        if (task := self.chosen) and task.status in _EDITABLE:
+            return task.id, task, partial(EditTask, task.id)
+        for number, step in enumerate(plan.steps if plan else (), 1):
+            if selected == f"step:{step.id}":
+                return f"step {number}", step, partial(EditStep, step.id)
+        return ("the plan", plan, EditPlan) if plan and selected == f"agent:{ROOT}" else None
+
+    @action("plan.edit", "Edit the task, step or plan", "e", footer="edit", when=editable)
     async def edit(self) -> None:
-        if not (task := self.chosen):
+        if not (editable := self.editable()):
             return
-        rows = [picker.Row(name, label, _written(task, name)) for name, label in _FIELDS.items()]
-        if not (name := await self.frame.pick(f"Edit {task.id}", rows)):
+        title, subject, edit_of = editable
+        fields = {name: label for name, label in _FIELDS.items() if hasattr(subject, name)}
+        rows = [picker.Row(name, label, _written(subject, name)) for name, label in fields.items()]
+        if not (name := await self.frame.pick(f"Edit {title}", rows)):
             return
-        text: str | None = _written(task, name)
-        while (text := await self.frame.ask(f"{task.id}: {_FIELDS[name]}", text or "")) is not None:
+        text: str | None = _written(subject, name)
+        while (text := await self.frame.ask(f"{title}: {fields[name]}", text or "")) is not None:
             value: Any = text.strip()
-            if isinstance(getattr(task, name), tuple):
+            if isinstance(getattr(subject, name), tuple):
                 value = tuple(filter(None, map(str.strip, text.replace("\n", ",").split(","))))
             with self.frame.reporting():  # A refused value is offered again, to be corrected.
-                await self._update(EditTask(task.id, **{name: value}))
+                await self._update(edit_of(**{name: value}))
                 return
 
     async def _update(self, edit: PlanEdit) -> None:
         await self.send(UpdatePlan(self.session.state.require_plan().revision, (edit,)))
 
 
-def _written(task: Task, field: str) -> str:
-    value = getattr(task, field)
+def _written(subject: Plan | Step | Task, field: str) -> str:
+    value = getattr(subject, field)
     return value if isinstance(value, str) else ", ".join(value)

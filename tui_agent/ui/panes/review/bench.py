@@ -101,7 +101,16 @@ class Bench(Pane):
             t.id for t in plan.rivals(task) if t.status not in CLOSED and plan.open_contest(t)
         ]
         conflicts = self.forecast.get(task.id, ())
-        return Brief(task, draft, doing, asks, check, conflicts, tuple(rivals))
+        return Brief(
+            task,
+            draft,
+            doing,
+            asks,
+            check,
+            conflicts,
+            tuple(rivals),
+            _sharing_files(task, self.queue),
+        )
 
     @property
     def is_empty(self) -> bool:
@@ -157,7 +166,8 @@ class Bench(Pane):
 
     def draw(self) -> None:
         if self.reading and self.is_attached:
-            self.boxes.show_beside(self.queue, self.forecast, self.brief, self.reading)
+            list_key = self.frame.keymap.label("review.pick_report")
+            self.boxes.show_beside(self.queue, self.forecast, self.brief, self.reading, list_key)
             sheet = self.file_sheet if self.cover is None else self.cover
             self.boxes.main.show(_NO_CHANGES if sheet is None else sheet)
         self.changed()
@@ -247,6 +257,18 @@ class Bench(Pane):
             await self._holder.send(HoldReport(None))
         self._holder = self.session
         await self.send(HoldReport(task_id))
+
+
+def _sharing_files(task: Task, queue: list[Task]) -> tuple[str, ...]:
+    """The other waiting reports that change a file of this one. Of rivals, only one can land."""
+
+    def paths(each: Task) -> set[str]:
+        changes = each.report.changes if each.report and each.status in IN_REVIEW else ()
+        return {change.path for change in changes}
+
+    own = paths(task)
+    others = (t for t in queue if t is not task and not (t.contest and t.contest == task.contest))
+    return tuple(other.id for other in others if own & paths(other))
 
 
 _NO_CHANGES = Page(

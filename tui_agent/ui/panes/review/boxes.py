@@ -17,6 +17,7 @@ from tui_agent.ui.widgets.sheet import Page
 from tui_agent.ui.widgets.sheet_view import SheetView
 
 _SIDE_WIDTHS = (32, 48)
+_BELOW_QUEUE = 28  # Lines for the frame, a usual brief and a few files.
 
 
 class Boxes(Widget):
@@ -61,6 +62,7 @@ class Boxes(Widget):
         conflicts: Mapping[str, tuple[str, ...]],
         brief: Brief | None,
         reading: Reading,
+        list_key: str,
     ) -> None:
         narrow, (width, height) = self.narrow, self.app.size
         side = max(_SIDE_WIDTHS[0], min(_SIDE_WIDTHS[1], width // 4))
@@ -75,7 +77,7 @@ class Boxes(Widget):
         self.reports.tasks, self.reports.conflicts = tasks, conflicts
         found = (n for n, task in enumerate(tasks) if brief and task.id == brief.task.id)
         self.reports.cursor = next(found, None)
-        self.queue.styles.height = 1 + min(len(tasks), height // 4)
+        self.queue.styles.height = 1 + min(len(tasks), max(height // 4, height - _BELOW_QUEUE))
         self.queue.show(self.reports)
 
         files = self.files.sheet
@@ -89,9 +91,9 @@ class Boxes(Widget):
         looks = (self.app.size, palette_of(self.app))
         if (state, looks) != self._briefed:
             self._briefed = (state, looks)
-            self._show_brief(brief, files, side - 3)
+            self._show_brief(brief, files, side - 3, list_key)
 
-    def _show_brief(self, brief: Brief | None, files: FileList, width: int) -> None:
+    def _show_brief(self, brief: Brief | None, files: FileList, width: int, list_key: str) -> None:
         title, height = brief.title if brief else "Changes", self.app.size.height
         if self.narrow:
             parts = brief.short(1) if brief else []
@@ -99,6 +101,7 @@ class Boxes(Widget):
                 parts.append(files.in_one_line)
             if (place := self.reports.cursor) is not None and len(self.reports) > 1:
                 title += f" ─ report {place + 1} of {len(self.reports)}"
+                title += f" ({list_key} lists them)" * bool(list_key)
             page, lines = Page(title, parts), len(parts)
         else:
             page = Page(title, brief.short(max(2, height // 10)) if brief else [])

@@ -10,7 +10,7 @@ from tui_agent.domain.review import Draft
 from tui_agent.domain.tasks import IN_REVIEW, Check, Task
 from tui_agent.domain.text import counted, one_line
 from tui_agent.ui.rendering.lines import Line, render_text, shorten, span, wrap
-from tui_agent.ui.rendering.markdown import render_markdown
+from tui_agent.ui.rendering.markdown import gist, render_markdown
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.widgets.sheet import Drawing, Page
 
@@ -31,6 +31,7 @@ class Brief:
     trial: Check | None = None
     conflicts: tuple[str, ...] = ()
     rivals: tuple[str, ...] = ()
+    sharing_files: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
@@ -78,8 +79,8 @@ class Brief:
         label = "Report:" if finished else f"Report ({report.status}):"
         facts = [
             (task.title, "bold", ""),
-            ("Done when:", "muted", task.done_criteria),
-            (label, "muted" if finished else "error", report.summary),
+            ("Done when:", "muted", gist(task.done_criteria, _LONGEST_FACT)),
+            (label, "muted" if finished else "error", gist(report.summary, _LONGEST_FACT)),
         ]
         if self.doing and self.asks:
             facts.append((f"{self.doing}…", "warning", "waits for your answer in the Inbox"))
@@ -98,6 +99,8 @@ class Brief:
         if self.conflicts and task.status in IN_REVIEW:
             label = "⚠ conflicts:" if task.status == "conflict" else "⚠ will conflict:"
             facts.append((label, "warning", ", ".join(self.conflicts)))
+        elif self.sharing_files:
+            facts.append(("Shares files with:", "muted", ", ".join(self.sharing_files)))
         if task.feedback:
             facts.append(("Feedback:", "muted", task.feedback[-1]))
         marks = [counted(len(self.draft.comments), "comment")] * bool(self.draft.comments)

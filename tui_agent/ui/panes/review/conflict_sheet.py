@@ -1,11 +1,12 @@
 """A merge's conflicts, with the side that the user has taken in each."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from rich.segment import Segment
 
 from tui_agent.domain.commands.landing import Resolution
-from tui_agent.domain.conflicts import Conflict, Side, has_markers
+from tui_agent.domain.conflicts import Conflict, Settlement, Side, has_markers
 from tui_agent.domain.patches import CONTEXT, split_lines
 from tui_agent.domain.text import counted
 from tui_agent.ui.panes.review.code import Source
@@ -22,8 +23,8 @@ _OUTCOMES = {None: "unresolved", "main": "yours", "child": "the task's", "both":
 class ConflictSheet(Sheet):
     cursor: int
 
-    def __init__(self, conflicts: tuple[Conflict, ...], earlier: "ConflictSheet | None") -> None:
-        """What was settled in `earlier` stands, for each file that has not changed since."""
+    def __init__(self, conflicts: tuple[Conflict, ...], settled: Mapping[str, Settlement]) -> None:
+        """What was `settled` before stands, for each file that has not changed since."""
         self.conflicts = conflicts
         self.sides: list[dict[int, Side]] = [{} for _ in conflicts]
         self.written: dict[int, bytes] = {}  # Files as they came back from the editor.
@@ -31,14 +32,14 @@ class ConflictSheet(Sheet):
         self._rows: list[tuple[Place, Drawing]] = []
         self._starts: dict[Place, int] = {}
         for index, conflict in enumerate(conflicts):
-            if earlier and conflict in earlier.conflicts:
-                before = earlier.conflicts.index(conflict)
-                self.sides[index] = earlier.sides[before]
-                if before in earlier.written:
-                    self.written[index] = earlier.written[before]
+            if before := settled.get(conflict.fingerprint):
+                self.sides[index] = dict(before.sides)
+                if before.written is not None:
+                    self.written[index] = before.written
             for number in range(len(conflict.clashes) or 1):
                 self._starts[index, number] = len(self._rows)
                 self._rows += [((index, number), row) for row in self._lay_out((index, number))]
+        self.go_to_unresolved()
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -63,6 +64,14 @@ class ConflictSheet(Sheet):
     def unresolved(self) -> list[Place]:
         marked = {index: has_markers(content) for index, content in self.written.items()}
         return [(i, n) for i, n in self._starts if marked.get(i, n not in self.sides[i])]
+
+    @property
+    def settled(self) -> dict[str, Settlement]:
+        return {
+            conflict.fingerprint: Settlement(dict(self.sides[index]), self.written.get(index))
+            for index, conflict in enumerate(self.conflicts)
+            if self.sides[index] or index in self.written
+        }
 
     def take(self, side: Side) -> None:
         index, number = self.place

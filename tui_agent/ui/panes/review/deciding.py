@@ -3,6 +3,8 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from tui_agent.domain.commands import Command
 from tui_agent.domain.commands.landing import ReviewTask, UndoMerge
 from tui_agent.domain.commands.review import DecideDraft, MergeResolved, ReadConflicts, VerifyDraft
@@ -162,7 +164,8 @@ class Deciding(Marking):
                 task = await session.send(command)
                 self._last_merged = task.id if task.status == "merged" else self._last_merged
             if task.status == "merged":
-                self.frame.say(f"Merged {task.id}{_in_part(case)}.")
+                undo = self.frame.keymap.label("review.undo")
+                self.frame.say(f"Merged {task.id}{_in_part(case)}. {undo} takes it back.")
             else:
                 await self._show_conflicts(session, case)
                 self.frame.say(f"Not merged yet: {task.id} conflicts with your files.", "warning")
@@ -177,22 +180,21 @@ class Deciding(Marking):
 
     async def _show_conflicts(self, session: "Session", case: Case) -> None:
         conflicts = await session.send(ReadConflicts(case.draft))
-        case.conflicts = ConflictSheet(conflicts, case.conflicts) if conflicts else None
         if case is self.case:
-            self.cover = case.conflicts
+            self.cover = ConflictSheet(conflicts, case.draft.settled) if conflicts else None
 
     def _take(self, side: Side) -> None:
-        sheet = self.cover
-        assert isinstance(sheet, ConflictSheet)
+        case, sheet = self.case, self.cover
+        assert case and isinstance(sheet, ConflictSheet)
         if side == "both" and not sheet.conflicts[sheet.place[0]].clashes:
             raise Refusal("This file can only be taken whole, from one side.")
         sheet.take(side)
-        self.draw()
+        self._save(case, replace(case.draft, settled=sheet.settled))
         self.boxes.main.lift(sheet.cursor)
 
     async def _edit_conflict(self) -> None:
-        sheet = self.cover
-        assert isinstance(sheet, ConflictSheet)
+        case, sheet = self.case, self.cover
+        assert case and isinstance(sheet, ConflictSheet)
         index = sheet.place[0]
         conflict = sheet.conflicts[index]
         if not conflict.clashes:
@@ -202,6 +204,7 @@ class Deciding(Marking):
         after = await self.edit_bytes(conflict.path, before, line)
         if after != before:
             sheet.written[index] = after
+            self._save(case, replace(case.draft, settled=sheet.settled))
         sheet.go_to_unresolved()
         if has_markers(after):
             self.frame.say(f"{conflict.path} still has conflict markers.", "warning")

@@ -73,7 +73,9 @@ class Marking(Moving):
     def keep_everything(self) -> None:
         case, task = self.case, self.opened
         assert case and task and task.report
-        self._save(case, replace(case.draft, tree=task.report.tree, dropped={}, edited=()))
+        self._save(
+            case, replace(case.draft, tree=task.report.tree, dropped={}, edited=(), settled={})
+        )
         self.turns.take(self._read_again(case, task.base))
 
     async def edit_diff(self) -> None:

@@ -114,7 +114,7 @@ class Moving(Bench):
     @action("review.pick_report", "Pick any report, merged ones too", "q", when=lambda p: p.queue)
     async def pick_report(self) -> None:
         standing = partial(self.boxes.reports.standing, palette=self.palette)
-        rows = [Row(t.id, f"{t.id}  {t.title}", text_of(standing(t)).strip()) for t in self.queue]
+        rows = [Row(t.id, t.id, f"{text_of(standing(t))} · {t.title}") for t in self.queue]
         if task_id := await self.frame.pick("Reports", rows, self.boxes.reports.cursor or 0):
             self.reveal(task_id)
 

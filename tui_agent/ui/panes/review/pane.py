@@ -32,10 +32,11 @@ class ReviewPane(Deciding):
             toggle = f"{'keep' if dropped else 'drop'} {sheet.target}"
             toggle = toggle.split()[0] if self.boxes.narrow else toggle
         marks = [("toggle", toggle), ("comment", "comment" if sheet else "")]
-        test = ("test", "test" if task.verify else "")
+        crowded = self.boxes.narrow and (anyway[1] or task.contest)
+        test = ("test", "test" if task.verify and not crowded else "")
         merge = ("merge", "resolve" if task.conflicts else "merge")
         verdicts = [("approve", "approve"), ("reject", "reject"), merge, onward]
-        decisions = [*verdicts, test] if self.boxes.narrow else [test, *verdicts]
         since = ("since", "since last" if task.earlier_reports else "")
         compare = ("compare", "compare" if task.contest else "")
-        return [anyway, compare, *marks, *decisions, since, ("report", "report"), *moves]
+        reading = [("report", "report"), *moves, ("pick_report", "reports")]
+        return [anyway, compare, *marks, test, *verdicts, since, *reading]

@@ -8,7 +8,6 @@ from tui_agent.domain.patches import Patch
 from tui_agent.domain.patches_selection import Spans
 from tui_agent.domain.review import Draft
 from tui_agent.domain.tasks import Check
-from tui_agent.ui.panes.review.conflict_sheet import ConflictSheet
 from tui_agent.ui.panes.review.file_painter import Marks
 from tui_agent.ui.panes.review.file_sheet import FileSheet
 
@@ -79,6 +78,5 @@ class Case:
     draft: Draft
     whole: Reading
     trial: Trial | None = None
-    conflicts: ConflictSheet | None = None
     merging: bool = False
     remark: str = ""  # Words of a rejection that was begun and not sent.

@@ -14,6 +14,7 @@ from tui_agent.ui.panes.transcript.timeline import Timeline
 from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+SPINNER_AT_REST = "◐"
 SPINNER_SECONDS = 0.125
 
 
@@ -76,8 +77,12 @@ def _doing(state: SessionState, agent: AgentState, timeline: Timeline, now: floa
         return Doing("?", "Waiting for your answer", urgent=True)
     began = (timeline.wait and timeline.wait.since) or agent.turn_started_at
     if began is None:
-        return Doing("◌", _awaited_children(state) if agent.spec.kind == "root" else "")
-    glyph = "◐" if now is None else SPINNER[int(now / SPINNER_SECONDS) % len(SPINNER)]
+        if agent.spec.kind != "root":
+            return Doing()
+        if agent.outcome == "failed":
+            return Doing("↻", "/retry tries again, and /undo takes the prompt back")
+        return Doing("◌", _awaited_children(state))
+    glyph = SPINNER_AT_REST if now is None else SPINNER[int(now / SPINNER_SECONDS) % len(SPINNER)]
     if retry := timeline.retry:
         left = 0 if now is None else math.ceil(retry.until - now)
         words = f"Trying again in {_duration(left)}" if left > 0 else "Trying again"

@@ -9,7 +9,7 @@ from rich.style import Style
 from tui_agent.domain.messages import UserMessage
 from tui_agent.domain.text import counted, one_line
 from tui_agent.ui.rendering.lines import Line, fill, hang, render_text, shorten, span, text_of
-from tui_agent.ui.rendering.markdown import render_markdown
+from tui_agent.ui.rendering.markdown import gist, render_markdown
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.rendering.passages import Passage, unfenced
 
@@ -91,7 +91,7 @@ class Aside(Block):
     def render(self, look: Look) -> list[Line]:
         muted = look.palette.muted
         if not look.unfolded:
-            line = [span(f"▸ {self._title or one_line(self.source, look.width)}", muted)]
+            line = [span(f"▸ {self._title or gist(self.source, look.width)}", muted)]
             return [shorten(line, look.width)]
         lines = render_markdown(self.source, look.width - 2, look.palette, muted)
         title = render_text(self._title, look.width - 2, muted) if self._title else []

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from textual import constants
 from textual.app import ComposeResult
 
 from tui_agent.domain.agents import ROOT, AgentSpec
@@ -147,7 +146,7 @@ class Display(Pane):
         if self.session not in self._feeds:
             return None
         state, view, activity = self.session.state, self._view, self._activity
-        now = None if constants.TEXTUAL_ANIMATIONS == "none" else time.time()
+        now = time.time() if self.frame.appearance.animated else None
         activity.update(state, state.agents[self.frame.watched], self._timeline, now)
         was_empty = self.is_empty
         self._window.show(self._timeline.blocks + [activity] * (not activity.empty))

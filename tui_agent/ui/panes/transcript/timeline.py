@@ -14,8 +14,9 @@ from tui_agent.domain.events.agent import (
 from tui_agent.domain.events.context import ContextReduced, ToolsOffered
 from tui_agent.domain.events.rewind import Redone, Rewound
 from tui_agent.domain.events.todos import TodosWritten
+from tui_agent.domain.events.user_shell import ShellRan
 from tui_agent.domain.messages import Text, Thinking
-from tui_agent.domain.signals import Delta, Retrying, Signal, ToolOutput, Waiting
+from tui_agent.domain.signals import Delta, OwnCommandStarted, Retrying, Signal, ToolOutput, Waiting
 from tui_agent.ui.panes.transcript.blocks import (
     Aside,
     Block,
@@ -25,7 +26,7 @@ from tui_agent.ui.panes.transcript.blocks import (
     ThinkingBlock,
 )
 from tui_agent.ui.panes.transcript.reply import Draft, passages_of
-from tui_agent.ui.panes.transcript.tool_card import ToolCard
+from tui_agent.ui.panes.transcript.tool_card import OwnCommand, ToolCard
 
 _ENDINGS: dict[str, tuple[str, Level]] = {
     "interrupted": ("Interrupted", "warning"),
@@ -100,6 +101,13 @@ def _todos(event: TodosWritten) -> Iterable[Block]:
     yield Aside("\n".join(items), " · ".join([f"{sum(done)} of {len(done)} done", *now]))
 
 
+@blocks_of.register
+def _own_command(event: ShellRan) -> Iterable[Block]:
+    card = OwnCommand(event.call)
+    card.finish(event.result, 0)
+    yield card
+
+
 class Timeline:
     """It grows at both ends: live records follow, and stored pages are put in front."""
 
@@ -111,11 +119,12 @@ class Timeline:
         self._rewinds: list[Record] = []
         self._blocks: list[Block] = []
         self._open_cards: dict[str, ToolCard] = {}
+        self._own_commands: dict[str, ToolCard] = {}  # Those that run, and are in no record yet.
         self._unplaced: list[Record] = []  # They concern blocks that are not read yet.
 
     @property
     def blocks(self) -> list[Block]:
-        return self._blocks + self.draft.blocks()
+        return [*self._blocks, *self._own_commands.values(), *self.draft.blocks()]
 
     @property
     def undone(self) -> list[range]:
@@ -154,6 +163,11 @@ class Timeline:
                 self.draft, self.retry = Draft(), signal
             case Waiting():
                 self.wait = signal if signal.reason else None
+            case OwnCommandStarted():
+                self._own_commands[signal.call.id] = card = OwnCommand(signal.call)
+                card.start()
+            case ToolOutput() if signal.call_id in self._own_commands:
+                self._own_commands[signal.call_id].add_output(signal.text)
             case ToolOutput() if signal.call_id in self._open_cards:
                 self._open_cards[signal.call_id].add_output(signal.text)
 
@@ -176,5 +190,7 @@ class Timeline:
                 self._open_cards.pop(event.result.call_id).finish(event.result, record.seq)
             case ToolStarted() | ToolFinished():
                 self._unplaced.append(record)
+            case ShellRan():
+                self._own_commands.pop(event.call.id, None)
             case Rewound() | Redone():
                 self._rewinds.append(record)

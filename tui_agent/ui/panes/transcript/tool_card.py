@@ -128,7 +128,7 @@ class ToolCard(Block):
             lines = render_markdown(self._message, look.width, look.palette)
             hidden = len(lines) - MESSAGE_LINES
             return [*lines[:MESSAGE_LINES], more(hidden, look.palette)] if hidden > 1 else lines
-        if result and result.status != "error" and not (self.command and result.status == "ok"):
+        if result and not self._worth_showing(result):
             return []
         text = self.outcome.removesuffix(f"[{result.summary}]") if result else self.outcome
         if text.strip() in ("", "(no output)"):
@@ -136,8 +136,14 @@ class ToolCard(Block):
         parts = [part for part in text.split("\n") if part.strip()]
         hidden = len(parts) - OUTPUT_LINES
         tail = parts[hidden:] if hidden > 1 else parts
-        lines = _output(tail, look, whole=not self.command and bool(result))
+        lines = _output(
+            tail, look, whole=bool(result and (not self.command or result.status == "denied"))
+        )
         return [more(hidden, look.palette, "earlier line"), *lines] if hidden > 1 else lines
+
+    def _worth_showing(self, result: ToolResult) -> bool:
+        ran_a_command = bool(self.command) and result.status in ("ok", "interrupted")
+        return result.status in ("error", "denied") or ran_a_command
 
     def _everything(self, look: Look) -> list[Line]:
         if self.result and self.result.diff:
@@ -152,6 +158,13 @@ class ToolCard(Block):
 
     def _diff(self, diff: str, look: Look) -> list[Line]:
         return render_diff(diff, look.width, look.palette, names=not self.path)
+
+
+class OwnCommand(ToolCard):
+    """Once it has ended it shows unfolded: the user ran it to see its output."""
+
+    def render(self, look: Look) -> list[Line]:
+        return super().render(look._replace(unfolded=look.unfolded != bool(self.result)))
 
 
 def _output(parts: list[str], look: Look, *, whole: bool = True) -> list[Line]:

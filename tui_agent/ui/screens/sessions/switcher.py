@@ -143,8 +143,11 @@ class Switcher(Dialog[tuple[str, Entry | None]]):
         self._field.placeholder = f"Search the titles and messages of {scope}"
         box = self.query_one(".box")
         box.border_title = f"Sessions of {scope}"
-        keys = [(f"^{key}", verb) for verb, key in _VERBS.items()]
+        keys = [(f"^{key}", verb) for verb, key in _VERBS.items() if self._is_free(f"ctrl+{key}")]
         box.border_subtitle = hint_line([("tab", other), *keys])
+
+    def _is_free(self, key: str) -> bool:
+        return self.frame.keymap.in_dialog(key, typing=True) == key
 
     def _first_choice(self) -> str:
         """With nothing typed, Enter leads to a session other than the one on screen."""
