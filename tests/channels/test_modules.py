@@ -259,8 +259,9 @@ async def test_a_bad_module_harms_only_itself(hosting, model, configure):
         assert "floods its output" in await hosted.says("floods failed")
         assert "parameters of its tool a" in await hosted.says("lies failed")
         assert "must name a file in the folder" in await hosted.says("misnamed")
+        await hosted.says("deaf is running")
         await chat.say("hello")
-        await chat.reply()
+        assert await chat.reply() == "Done."
 
 
 async def test_one_that_never_answers_is_given_up(hosting, configure):
@@ -331,6 +332,16 @@ async def test_a_timer_runs_in_a_sandbox_of_its_own(hosting, model, configure, h
         }
     assert (folder / "state").exists()
     assert not [line for line in hosted.said if "failed" in line]
+
+
+async def test_a_timer_that_hangs_is_ended_when_its_next_run_is_due(hosting):
+    timer = await puppet("timer", mode="timer", cron="* * * * *")
+    async with hosting() as hosted:
+        for run in (1, 2):
+            await hosted.clock.napping()
+            hosted.clock.set(f"2030-01-01T08:0{run}Z")
+            await timer.until(lambda run=run: (timer.starts, timer.exits) == (run, run - 1))
+    assert [message["method"] for message in timer.heard] == ["initialize"] * 2
 
 
 async def test_one_process_owns_the_modules(hosting, tmp_path):

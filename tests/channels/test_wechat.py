@@ -93,6 +93,24 @@ async def test_a_reply_decides_only_what_that_peer_was_asked(wechat, hosting, mo
     assert (repo / "new.txt").read_text() == "x\n"
 
 
+async def test_questions_take_numbers_or_words_and_stop_ends_the_turn(wechat, hosting, model):
+    question = {"question": "Colour?", "options": ["red", "blue"], "multiple": True}
+    asking = [call("ask_user_question", questions=[question] * count) for count in (2, 1)]
+    model.reply(asking[0], "Noted.", asking[1])
+    async with hosting():
+        for text, expected in [
+            ("paint", "2: blue"),
+            ("1, 2", "Colour?"),
+            ("2 shades of green", "Noted."),
+            ("again", "Colour?"),
+            ("/stop", "interrupted"),
+        ]:
+            wechat.write(text)
+            assert expected in await wechat.reply()
+    answers = model.requests[1].results[0]
+    assert "Answer: red; blue" in answers and "Answer: 2 shades of green" in answers
+
+
 async def test_the_cursor_waits_for_storage_and_a_restart_loses_nothing(
     wechat, hosting, model, monkeypatch
 ):

@@ -35,7 +35,7 @@ class Puppet:
 
     def __init__(self, tools):
         self.tools, self.results = list(tools), {}
-        self.heard, self.starts = [], 0
+        self.heard, self.starts, self.exits = [], 0, 0
         self._taken = set()
         self._ids = itertools.count(1)
         self._changed = asyncio.Event()
@@ -49,6 +49,8 @@ class Puppet:
                 self._changed.set()
         if self._writer is writer:
             self._writer = None
+        self.exits += 1
+        self._changed.set()
 
     def _answer(self, message, writer):
         def result(value):

@@ -125,6 +125,7 @@ class Bot:
         if (old := self._chats.get(peer)) and not old.closed:
             if old.session.busy or old.waiting:
                 raise Refusal("I am still working. Wait, or send /stop first.")
+            await old.all_told()
             await self._runtime.close_session(old.session.id)
         await self._facts.put(self._session_key(peer), "")
         (await self._chat(peer)).tell("This is a new session.")
