@@ -121,3 +121,9 @@ def test_a_file_that_is_no_ledger_is_refused_and_kept(cli, repo, tmp_path):
         assert ran.status
         assert cause in ran.err
         assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_ledger_inside_the_tree_is_no_change_of_it(cli, repo):
+    looks = [cli("handoff", "observe", "--db", "ledger.db", "--json").json for _ in range(2)]
+
+    assert [look["changed"] for look in looks] == [False, False]

@@ -78,7 +78,7 @@ def _configure(arguments: argparse.Namespace) -> int:
 def _observe(arguments: argparse.Namespace) -> int:
     database, place = ledger_path(arguments.db), Place.at(".")
     actor = Actor.inferred(arguments.client or "observer")
-    survey(place.checkout)  # Outside a repository, say so now and not at each look.
+    survey(place.checkout, database)  # Outside a repository, say so now and not at each look.
     while True:
         try:
             summary = stored(record_change(database, place, actor), 500)

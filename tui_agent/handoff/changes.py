@@ -16,6 +16,7 @@ from tui_agent.handoff.ledger import Ledger, opened
 from tui_agent.handoff.observations import observe
 from tui_agent.handoff.places import Place
 from tui_agent.handoff.text import digest
+from tui_agent.store.schema import LOCK_FILE
 
 _GIT_SECONDS = 10
 _LARGEST_READ = 2**20
@@ -39,13 +40,18 @@ class Survey(NamedTuple):
         return f"HEAD {self.head}: {'; '.join(lines[:_LINES_SHOWN]) or 'clean'}{more}"
 
 
-def survey(checkout: Path) -> Survey:
+def survey(checkout: Path, database: Path) -> Survey:
+    """A ledger inside the tree is left out, or recording a change would make another."""
+    ledger = database.resolve()
+    ours = {f"{ledger}{end}" for end in ("", "-wal", "-shm")} | {str(ledger.with_name(LOCK_FILE))}
     head, changed, facts = "", dict[str, str](), []
     for line in _status(checkout):
         if line.startswith("# branch.oid "):
             head = line.split()[-1].strip("()")
         elif fields := _FIELDS_BEFORE_PATH.get(line[:1]):
             *described, path = line.split(" ", fields)
+            if f"{checkout}/{path}" in ours:
+                continue
             changed[path] = "??" if line[0] == "?" else described[1].strip(".")
             facts += [line, _fingerprint(checkout / path, read=len(changed) <= _MOST_READ)]
     return Survey(head[:7], changed, digest("\0".join([head, *facts])))
@@ -58,7 +64,7 @@ def record_change(database: Path, place: Place, actor: Actor) -> str:
         before = _last_digest(ledger, checkout)
     if not os.path.lexists(place.checkout / ".git"):
         return ""
-    found = survey(place.checkout)
+    found = survey(place.checkout, database)
     if found.digest == before:
         return ""
     with opened(database, place.id) as ledger:

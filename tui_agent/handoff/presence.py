@@ -69,7 +69,9 @@ class Presence:
         """Release what the session took up or, with nothing taken, its work as a new task."""
         state, changed = self._state, list[str]()
         with suppress(Refusal):
-            changed += (await asyncio.to_thread(survey, self._place.checkout)).changed
+            changed += (
+                await asyncio.to_thread(survey, self._place.checkout, self._database)
+            ).changed
         for task in state.tasks:
             changed += [change.path for change in task.report.changes] if task.report else []
         files, title = list(dict.fromkeys(changed)), state.plan.title if state.plan else state.title

@@ -9,6 +9,7 @@ from pathlib import Path
 from tui_agent.domain.errors import Refusal
 
 BUSY_SECONDS = 30
+LOCK_FILE = "migration.lock"
 
 
 class StoreError(Refusal):
@@ -52,7 +53,7 @@ def migrate(path: Path, migrations: Path) -> None:
 @contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
     """Two processes that switch a new file to WAL at once can fail without waiting their turn."""
-    with (folder / "migration.lock").open("a") as lock:
+    with (folder / LOCK_FILE).open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 

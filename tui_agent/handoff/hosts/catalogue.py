@@ -132,6 +132,8 @@ def _hooks(host: str, database: Path) -> Iterator[tuple[str, Json]]:
             yield event, {"event": event, **matching, "command": command, "timeout": _SECONDS}
         else:
             handler = {"type": "command", "command": command, "timeout": _SECONDS}
-            if host == "gemini":
+            if (host, event) == ("codex", "SessionEnd"):
+                handler["timeout"] = 3  # Codex warns at each start about a longer one.
+            elif host == "gemini":
                 handler |= {"name": f"{SERVER}-{ours}", "timeout": _SECONDS * 1000}
             yield event, {**matching, "hooks": [handler]}
