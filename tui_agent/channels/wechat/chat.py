@@ -26,15 +26,16 @@ class Chat(Conversation):
 
     async def take(self, text: str, input_id: str, asked: InboxItem | None) -> None:
         """`asked` is what the peer had been shown when the message arrived."""
-        if asked and (answer := answer_to(asked, text)):
-            await self.session.send(AnswerItem(asked.id, answer))
-        elif text.strip().lower() == "/stop":
+        asked = self.session.state.inbox.get(asked.id) if asked else None
+        if text.lower() == "/stop":
             await self.session.send(Interrupt(None))
+        elif asked and (answer := answer_to(asked, text)):
+            await self.session.send(AnswerItem(asked.id, answer))
         elif not self.has_had(input_id):
             if len(self.waiting) >= MOST_WAITING:
                 raise Refusal(f"{MOST_WAITING} messages are waiting already. Send /stop, or wait.")
             await self.accept(text, Origin("wechat"), input_id=input_id)
-            if asked and asked.id in self.session.state.inbox:
+            if asked:
                 self.tell(f"That is queued. This still needs your answer: {asked.title}")
 
     def tell(self, text: str) -> None:
