@@ -1,0 +1,74 @@
+// Building elements. Outside text only ever becomes text nodes.
+
+// Direction overrides are included because they can make a command look like another.
+const CONTROL = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const COLOUR = /\x1b\[[0-9;]*m/g;
+
+export const $ = (selector) => document.querySelector(selector);
+export const visible = (text) => text.replace(COLOUR, "").replace(CONTROL, "\ufffd");
+
+/** `name` is a tag and its classes, as in "div.card". Children that are empty are left out. */
+export function el(name, properties = {}, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const node = Object.assign(document.createElement(tag), properties);
+  node.classList.add(...classes.filter(Boolean));
+  for (const child of children.flat().filter(Boolean)) {
+    node.append(typeof child === "string" ? visible(child) : child);
+  }
+  return node;
+}
+
+export const pill = (word) => el(`span.pill.${word}`, {}, word);
+export const empty = (title, text) => el("div.empty", {}, el("b", {}, title), text);
+
+/** Disabled while its action runs. A failure is shown by the page's handler of rejections. */
+export function button(label, action, classes = "") {
+  const node = el(`button.${classes}`, { type: "button" }, label);
+  node.onclick = async () => {
+    node.disabled = true;
+    try {
+      await action();
+    } finally {
+      node.disabled = false;
+    }
+  };
+  return node;
+}
+
+export const entry = (title, detail, action) =>
+  action
+    ? button([title, el("small", {}, detail)], action, "entry")
+    : el("div.entry", {}, title, el("small", {}, detail));
+
+export function current(node, on) {
+  node.setAttribute("aria-current", on);
+  return node;
+}
+
+const drawn = new WeakMap();
+
+/** Draw a list, leaving alone the nodes of unchanged items, with their focus and typed words. */
+export function keep(container, items, make, otherwise) {
+  const old = drawn.get(container) ?? new Map();
+  const now = new Map();
+  items.forEach((item) => {
+    let key = JSON.stringify(item);
+    while (now.has(key)) key += "+";
+    now.set(key, old.get(key) ?? make(item));
+  });
+  drawn.set(container, now);
+  const nodes = items.length || !otherwise ? [...now.values()] : [otherwise];
+  const wanted = new Set(nodes);
+  [...container.children].filter((node) => !wanted.has(node)).forEach((node) => node.remove());
+  nodes.forEach((node, at) => {
+    if (container.children[at] !== node) container.insertBefore(node, container.children[at] ?? null);
+  });
+}
+
+let hiding;
+export function toast(text) {
+  const node = Object.assign($("#toast"), { textContent: visible(text), hidden: false });
+  node.onclick = () => (node.hidden = true);
+  clearTimeout(hiding);
+  hiding = setTimeout(node.onclick, 4000 + 40 * text.length);
+}
