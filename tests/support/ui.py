@@ -8,6 +8,7 @@ from textual import events
 from textual.keys import REPLACED_KEYS, _character_to_key, key_to_character
 
 from tests.support.sessions import PATIENCE
+from tui_agent.cli.serve_switch import ServeSwitch
 from tui_agent.runtime.options import Options
 from tui_agent.ui.app import AgentApp
 from tui_agent.ui.launch import Launch
@@ -139,7 +140,7 @@ def _key_event(key):
 @asynccontextmanager
 async def running(size=WIDE, *, prompt="", resume=None, banner="", **options):
     """`options` are the fields of `Options`. Requests take the focus with no pause or guard."""
-    launch = Launch(Options(**{"attended": True} | options), prompt, resume, banner)
+    launch = Launch(Options(**{"attended": True} | options), prompt, resume, banner, ServeSwitch())
     app = WatchedApp(launch)
     app.frame.attention.quiet_seconds = app.frame.attention.guard_seconds = 0
     async with app.run_test(size=size) as pilot:

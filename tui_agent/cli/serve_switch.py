@@ -20,7 +20,7 @@ class ServeSwitch:
 
     async def command(self, runtime: "Runtime", say: Callable[[str], None], argument: str) -> str:
         if argument == "stop":
-            await self.stop()
+            await self._stop()
             return "Nothing is served now."
         await asyncio.to_thread(importlib.import_module, "tui_agent.cli.serving")
         from tui_agent.cli.serving import invitation, serving
@@ -33,10 +33,10 @@ class ServeSwitch:
             if not self._invitation:
                 address = await self._running.enter_async_context(serving(runtime, say, port))
                 self._invitation = invitation(address)
-                runtime.host.cleanup.push_async_callback(self.stop)  # /trust replaces the host.
+                runtime.surfaces.push_async_callback(self._stop)
             return self._invitation
 
-    async def stop(self) -> None:
+    async def _stop(self) -> None:
         async with self._turn:
             self._invitation = ""
             await self._running.aclose()

@@ -36,6 +36,7 @@ class Runtime:
         self._sessions: dict[str, Session] = {}
         self._opening = asyncio.Lock()
         self.on_open: list[Callable[[Session], None]] = []
+        self.surfaces = AsyncExitStack()  # Unwound first, while the sessions are still open.
 
     async def __aenter__(self) -> Self:
         options = self._options
@@ -66,6 +67,7 @@ class Runtime:
 
     async def __aexit__(self, *_: object) -> None:
         async with self.host.cleanup:
+            await self.surfaces.aclose()
             await asyncio.gather(*map(self.close_session, list(self._sessions)))
 
     @property

@@ -61,7 +61,7 @@ class Guard:
             raise _TurnedAway(403, "Pages of another origin may not use this server.")
         scheme, _, token = headers.get("authorization", "").partition(" ")
         known = hmac.compare_digest(token.strip().encode("latin-1"), self._token)
-        if path.startswith("/api") and not (known and scheme.lower() == "bearer"):
+        if path.startswith("/api/") and not (known and scheme.lower() == "bearer"):
             raise _TurnedAway(401, "Send the server's token, as `Authorization: Bearer TOKEN`.")
 
 

@@ -17,8 +17,6 @@ class Server(Protocol):
         self, runtime: "Runtime", say: Callable[[str], None], argument: str
     ) -> str: ...
 
-    async def stop(self) -> None: ...
-
 
 @dataclass(frozen=True)
 class Launch:

@@ -114,7 +114,6 @@ class Repl:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await self.server.stop()
         if self.session.state.root.history:
             self.say(f"To carry on: tui-agent --plain --resume {self.session.id}")
 
