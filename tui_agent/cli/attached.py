@@ -3,7 +3,7 @@
 import asyncio
 import signal
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -58,6 +58,7 @@ class Signalling(Fields, frozen=True):
 class AttachedRuns:
     def __init__(self) -> None:
         self._runs: dict[str, _Run] = {}
+        self._in_use: set[str] = set()
         self.endpoints = [
             # JSON spends six bytes on a control code.
             Endpoint("POST", "/print", self.attach, "application/x-ndjson", max_body=7 * MAX_BYTES),
@@ -80,7 +81,7 @@ class AttachedRuns:
 
     async def _lines(self, runtime: Runtime, asked: Printing) -> AsyncGenerator[bytes]:
         run_id = new_id()
-        run = self._runs[run_id] = _Run(runtime, asked)
+        run = self._runs[run_id] = _Run(runtime, asked, self._in_use)
         run.task.add_done_callback(lambda _: self._runs.pop(run_id))
         frame: Json = {"run": run_id}
         try:
@@ -93,9 +94,9 @@ class AttachedRuns:
 
 
 class _Run:
-    def __init__(self, runtime: Runtime, asked: Printing) -> None:
+    def __init__(self, runtime: Runtime, asked: Printing, in_use: set[str]) -> None:
         self.frames = asyncio.Queue[Json]()
-        self._runtime, self._asked = runtime, asked
+        self._runtime, self._asked, self._in_use = runtime, asked, in_use
         self._stopped = asyncio.Event()
         self._stopped_by: signal.Signals | None = None
         self.task = asyncio.create_task(self._report())
@@ -135,23 +136,31 @@ class _Run:
     async def _session(self) -> AsyncIterator[Session]:
         """One of its own ends with the run. One that is open here is only borrowed."""
         runtime, asked, options = self._runtime, self._asked, self._options()
-        if asked.latest or asked.resume is not None:
-            session_id = await find_session(runtime.host.log.database, asked.resume)
-            if session := runtime.open_sessions.get(session_id):
+        async with AsyncExitStack() as ending:
+            if not (asked.latest or asked.resume is not None):
+                # A run that cannot start leaves no session behind.
+                runtime.host.models.provider(options.model or runtime.host.default_model)
+                session, borrowed = await runtime.new_session(options), False
+                self._claim(session.id, ending)
+            else:
+                session_id = await find_session(runtime.host.log.database, asked.resume)
+                self._claim(session_id, ending)
+                borrowed = session_id in runtime.open_sessions
+                session = await runtime.resume(session_id, options)
+            if borrowed:
                 self._require_free(session)
-                with session.unattended():
-                    yield session
-                    if self._stopped_by:
-                        await session.send(Interrupt(None))
-                return
-            session = await runtime.resume(session_id, options)
-        else:  # A run that cannot start leaves no session behind.
-            runtime.host.models.provider(options.model or runtime.host.default_model)
-            session = await runtime.new_session(options)
-        try:
+                ending.enter_context(session.unattended())
+            else:
+                ending.push_async_callback(runtime.close_session, session.id)
             yield session
-        finally:
-            await runtime.close_session(session.id)
+            if borrowed and self._stopped_by:
+                await session.send(Interrupt(None))
+
+    def _claim(self, session_id: str, ending: AsyncExitStack) -> None:
+        if session_id in self._in_use:
+            raise Refusal(f"Session {session_id} is in use by another --attach.")
+        self._in_use.add(session_id)
+        ending.callback(self._in_use.discard, session_id)
 
     def _require_free(self, session: Session) -> None:
         if session.busy:

@@ -77,7 +77,7 @@ function nodesOf(message) {
   const { role, text } = message;
   if (role === "user") return [el("div.message.user", {}, text)];
   if (role === "notice") return [el("div.message.note", {}, text)];
-  if (role === "runtime") return [folded("told", text.slice(0, 200), el("pre", {}, text))];
+  if (role === "runtime") return [folded("to the agent", text.split("\n", 1)[0], el("pre", {}, text))];
   const cards = message.calls.map((call) => {
     const card = folded(call.name, call.subject, el("pre", {}, JSON.stringify(call.input, null, 2)));
     card.classList.add("running");

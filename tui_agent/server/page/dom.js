@@ -18,6 +18,7 @@ export function el(name, properties = {}, ...children) {
   return node;
 }
 
+export const titled = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const pill = (word) => el(`span.pill.${word}`, {}, word);
 export const empty = (title, text) => el("div.empty", {}, el("b", {}, title), text);
 

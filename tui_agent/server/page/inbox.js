@@ -1,6 +1,6 @@
 // What waits for a decision. An item is drawn from its fields alone.
 
-import { $, button, el, empty, keep, pill } from "./dom.js";
+import { $, button, el, empty, keep, pill, titled } from "./dom.js";
 import { openReport } from "./review.js";
 import { act, onChange, state } from "./state.js";
 import { hunks, prose } from "./text.js";
@@ -15,7 +15,8 @@ onChange(() => {
 });
 
 function card(item) {
-  const wanted = item.choices.find((choice) => choice.text_prompt)?.text_prompt;
+  const wordy = item.choices.find((choice) => choice.text_prompt);
+  const wanted = wordy && (item.kind === "question" ? wordy.text_prompt : `${titled(wordy.label)}: ${wordy.text_prompt}`);
   const words = wanted && el("input", { placeholder: wanted, ariaLabel: wanted });
   const answer = (choices) =>
     act("answer", {
@@ -42,7 +43,7 @@ function card(item) {
 
 function one(item, answer) {
   const first = item.kind === "question" ? null : item.choices[0];
-  const label = ({ label }) => (first ? label[0].toUpperCase() + label.slice(1) : label);
+  const label = ({ label }) => (first ? titled(label) : label);
   return item.choices.map((choice) => button(label(choice), () => answer([choice]), choice === first ? "primary" : ""));
 }
 

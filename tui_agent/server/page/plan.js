@@ -10,10 +10,11 @@ const STARTABLE = ["pending", "failed", "cancelled"];
 
 onChange(() => {
   const { title, goal, steps } = state.plan;
-  const merged = tasks().filter((task) => task.status === "merged").length;
+  const landed = new Set(tasks().filter((task) => task.status === "merged").map(({ id }) => id));
+  const [merged, isMerged] = [landed.size, (id) => landed.has(id)];
   const rows = steps.flatMap((step, at) => [
     { step: `${at + 1}. ${step.title} · ${step.status}` },
-    ...step.tasks.map((task) => ({ task, active: step.status === "active" })),
+    ...step.tasks.map((task) => ({ task, active: step.status === "active" && task.depends_on.every(isMerged) })),
   ]);
   const heading = steps.length ? [{ title, goal, merged, all: tasks().length }] : [];
   keep($("#plan"), [...heading, ...rows], row, empty("No plan yet", "Give a goal with several parts, and the agent makes one."));

@@ -1,7 +1,7 @@
 // Sessions and search, skills, memory and status.
 
 import { get } from "./api.js";
-import { $, current, el, entry, keep } from "./dom.js";
+import { $, current, el, entry, keep, titled } from "./dom.js";
 import { onChange, openSession, refresh, showTab, state } from "./state.js";
 
 const SESSIONS_SHOWN = 100;
@@ -38,7 +38,7 @@ function drawStatus(status, session) {
     const { input, output, cache_read, cache_write, cost } = session.usage;
     facts.push(["Mode", session.mode], ["Tokens", (input + output + cache_read + cache_write).toLocaleString()]);
     facts.push(["Cost", cost === null ? "unknown" : `$${cost.toFixed(2)}`]);
-    facts.push(...Object.entries(session.badges).map(([name, word]) => [name[0].toUpperCase() + name.slice(1), word]));
+    facts.push(...Object.entries(session.badges).map(([name, word]) => [titled(name), word]));
     facts.push(...session.warnings.map((warning) => ["Warning", warning]));
   }
   facts.push(["Version", status.version]);

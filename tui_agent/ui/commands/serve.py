@@ -1,6 +1,5 @@
 """Serving the running sessions to a browser, to scripts and to the modules."""
 
-
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import fenced
 from tui_agent.ui.actions import action
