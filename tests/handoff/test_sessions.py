@@ -114,13 +114,17 @@ async def test_others_see_running_tasks_and_dispatch_warns_of_theirs(open_sessio
     assert codex.checkpoint("Docs", "docs")["state"] == "claimed"
 
 
-async def test_a_session_without_tasks_makes_no_ledger(open_session):
+async def test_a_session_runs_no_hook_of_another_host_and_makes_no_ledger(
+    open_session, cli, monkeypatch
+):
+    monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
+    cli("handoff", "setup", "all")
     session = await open_session()
     with pytest.raises(Refusal, match="no work to hand over"):
         await session.send(RunSlashCommand("/handoff"))
     await ask(session)
 
-    assert not ledger_path().parent.exists()
+    assert not ledger_path().exists()
 
 
 async def test_offers_follow_the_ledger(open_session, agent):

@@ -71,7 +71,10 @@ def find_hooks(project: Project, sources: Sources) -> list[Hook]:
             bare = document if place.path.name == "hooks.json" else {}
             for event, matcher, entry in _entries(lookup(document, "hooks", bare)):
                 try:
-                    hooks.append(_hook(project, sources, place, event, matcher, entry))
+                    hook = _hook(project, sources, place, event, matcher, entry)
+                    # Our handoff hooks would record this session as the tool they were set up for.
+                    if " handoff event " not in hook.command:
+                        hooks.append(hook)
                 except ConfigError as error:
                     sources.warn(place.path, f"A hook for {event} is skipped. {error}")
             sources.loaded(KIND, place.path, f"hooks: {len(hooks) - before}")
