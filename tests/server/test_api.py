@@ -8,6 +8,7 @@ from tests.support.reports import script_reports
 from tests.support.script import Fail, Say, call
 from tests.support.serving import served
 from tests.support.sessions import ask, next_item, until
+from tui_agent.cli.serving import invitation
 from tui_agent.config.paths import servers_dir
 from tui_agent.domain.errors import Refusal
 
@@ -105,6 +106,15 @@ async def test_the_guards_turn_away_strangers_and_bad_input(api, model):
         response = await api.http.post("/chat", **request)
         assert (response.status_code, list(response.json())) == (status, ["error"]), request
     assert not model.requests and not api.runtime.open_sessions
+
+
+async def test_a_chosen_token_is_used_and_not_shown(open_runtime, monkeypatch):
+    monkeypatch.setenv("TUI_AGENT_TOKEN", "chosen-token")
+
+    async with served(await open_runtime()) as api:
+        response = await api.http.get("/sessions", headers={"authorization": "Bearer chosen-token"})
+
+    assert response.status_code == 200 and "chosen-token" not in invitation(api.address)
 
 
 async def test_the_openapi_document_describes_routes_that_answer(api):

@@ -1,6 +1,5 @@
 """Where our files live. None of them is in the user's working tree."""
 
-import hashlib
 import itertools
 import os
 from contextlib import suppress
@@ -86,6 +85,8 @@ def _data_folder(root: Path) -> Path:
     last_seen = Path(_read(projects / name / "root") or root)
     copied = last_seen != root and _read(_marker(last_seen)) == name
     if copied or name in ("", "..") or not _read(projects / name / "root"):
+        import hashlib  # Late, since every start comes this way and few need it.
+
         digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:12]
         names = (f"{root.name[:40]}-{digest}{'+' * taken}" for taken in itertools.count())
         name = next(each for each in names if _read(projects / each / "root") in ("", str(root)))
