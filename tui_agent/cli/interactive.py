@@ -8,6 +8,7 @@ from logging.handlers import RotatingFileHandler
 
 from tui_agent.cli.serve_switch import ServeSwitch
 from tui_agent.cli.terminal import say, warn
+from tui_agent.config.heavy import import_heavy
 from tui_agent.config.paths import data_dir
 from tui_agent.domain.errors import ConfigError
 from tui_agent.runtime.options import Options
@@ -30,6 +31,9 @@ def run_interface(launch: Launch) -> int:
         )
     # Drawing allocates so much that Python's own thresholds would stall the keys every few seconds.
     gc.set_threshold(20_000, 20, 50)
+    # Libraries load in threads, and a key waits this long for them at each of its system calls.
+    sys.setswitchinterval(0.001)
+    import_heavy("tui_agent.ui.app")
     from tui_agent.ui.app import AgentApp
 
     _log_to_file()

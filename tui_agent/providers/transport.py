@@ -23,8 +23,9 @@ from tui_agent.providers.wire import Decoder, WireFormat
 _CONNECT_SECONDS = 10
 _SHORTEST_SECRET = 8  # Masking a placeholder such as "x" would garble the message.
 _SHORT_REPLY_EVENTS = 64
-_TRICKLE_SECONDS = (0.0005, 0.008)  # Any shorter, and the event was in the buffer already.
+_TRICKLE_SECONDS = (0.0005, 0.03)  # Any shorter, and the event was in the buffer already.
 _GATHER_SECONDS = 0.025
+_GATHER_EVENTS = 3
 
 
 @dataclass(frozen=True)
@@ -167,5 +168,5 @@ async def _read(stream: AsyncIterable[Json], decoder: Decoder, on_delta: OnDelta
         on_delta("pulse", "")
         decoder.feed(event)
         if events > _SHORT_REPLY_EVENTS and shortest < waited < longest:
-            await asyncio.sleep(_GATHER_SECONDS)
+            await asyncio.sleep(max(_GATHER_SECONDS, _GATHER_EVENTS * waited))
         ready_since = time.monotonic()
