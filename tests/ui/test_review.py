@@ -113,6 +113,14 @@ async def test_comments_go_back_as_one_rejection_and_the_next_attempt_shows_what
         assert "three" not in ui.text.partition("hunk 1 of 1")[2]
 
 
+async def test_the_next_attempt_takes_the_place_of_a_merged_report_that_stood_in(reviewing):
+    async with reviewing(a={"b.txt": "a\n"}, b=[{"b.txt": "b\n"}, {"b.txt": "better\n"}]) as ui:
+        await ui.sees("Shares files with: b")
+        await keys(ui, "m", "n", "r")
+        await ui.submit("Again")
+        await ui.sees("b ─ attempt 2", "+ better")
+
+
 async def test_marks_survive_a_restart(reviewing, repo):
     async with reviewing(a={"notes.txt": TWO_HUNKS}) as ui:
         await ui.submit("cremember this")
@@ -159,6 +167,7 @@ async def test_a_conflict_is_foreseen_and_resolved_clash_by_clash(reviewing, rep
         assert (repo / "notes.txt").read_text() == MINE
 
         await keys(ui, "b", "m")
+        await ui.sees("as merged", "- mine")
     assert (repo / "notes.txt").read_text() == TWO_HUNKS.replace("debug", "note\ndebug")
 
 

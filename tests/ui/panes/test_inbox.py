@@ -94,13 +94,22 @@ async def test_the_urgent_comes_first_a_failure_is_retried_and_a_report_opens_re
         assert ui.place == "review"
 
 
-async def test_like_requests_of_several_children_are_answered_together(repo, model):
+async def test_a_failed_task_put_up_for_review_opens_there(repo, model):
+    async with running(NARROW, permission_mode="bypass") as ui:
+        writing = call("write_file", path="half.txt", content="half\n")
+        await scenes.dispatched(ui, model, a=[writing, Fail(401, "invalid api key")])
+        await ui.sees("Inbox (1)")
+        await ui.press("f5", "v")
+        await ui.sees("half.txt ─ hunk 1 of 1")
+
+
+async def test_like_requests_of_several_children_are_answered_together(repo, model, tmp_path):
     def child(command):
         return [call("bash", command=command), scenes.held()]
 
     async with running(allowed_tools=("dispatch",), sandbox="off") as ui:
         ui.frame.attention.quiet_seconds = 3600
-        same, other = f"touch {repo}/same", f"touch {repo}/other"
+        same, other = f"touch {tmp_path}/same", f"touch {tmp_path}/other"
         await scenes.dispatched(ui, model, a=child(same), b=child(same), c=child(other))
         await ui.sees("Inbox (3)", "×2", "needs you")
         await ui.press("f5", "/")

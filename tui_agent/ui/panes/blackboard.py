@@ -17,6 +17,7 @@ from tui_agent.ui.actions import action
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.panes.listing import ListPane
 from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span
+from tui_agent.ui.rendering.markdown import gist, render_markdown
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.screens import picker
 from tui_agent.ui.widgets.rows import Row, spread
@@ -166,9 +167,9 @@ def _lines(post: Post, new: bool, whole: bool, width: int, palette: Palette) -> 
     heading = spread(head, [Segment("●", palette.warning)] if new else [], width)
     if whole:
         attached = [render_text(f"+ {path}", width, palette.muted) for path in post.attachments]
-        body = [render_text(post.message, width), *attached]
+        body = [render_markdown(post.message, width, palette), *attached]
         return [heading, *(line for block in body for line in block)]
-    lines = render_text(one_line(post.message, width * (_GLIMPSE_LINES + 1)), width)
+    lines = render_text(gist(post.message, width * (_GLIMPSE_LINES + 1)), width)
     if len(lines) > _GLIMPSE_LINES:
         last = shorten([*lines[_GLIMPSE_LINES - 1], *lines[_GLIMPSE_LINES]], width)
         lines = [*lines[: _GLIMPSE_LINES - 1], last]

@@ -230,6 +230,8 @@ class InboxPane(ListPane):
                 if words is not None:
                     answer = Answer(",".join(choice.id for choice in choices), words.strip())
                     await self._send_to(alike, answer)
+                    if item.kind == "failure" and self._in_review(item) and self.is_entered:
+                        self.frame.focus("review", item.task_id)
             finally:
                 self._answering.discard(item.id)
 

@@ -61,6 +61,7 @@ class PlanPane(ListPane):
         self._toggled: set[str] = set()
         self._streaming: dict[str, str] = {}
         self._tick: Timer | None = None
+        self._visited = False
 
     @property
     def is_empty(self) -> bool:
@@ -109,6 +110,7 @@ class PlanPane(ListPane):
         return [(self.frame.keymap.label("pane.open"), word)] if word else []
 
     async def load(self) -> None:
+        self._visited = False
         self._toggled.clear()
         self._streaming.clear()
         await super().load()
@@ -143,8 +145,10 @@ class PlanPane(ListPane):
         self.outdate()
 
     def entered(self) -> None:
+        """A row that the user did not choose gives way to the first task."""
         super().entered()
-        if self.list.selected == f"agent:{ROOT}":
+        if self.list.selected == f"agent:{ROOT}" or not self._visited:
+            self._visited = self.session.state.plan is not None
             self.reveal(next((key[5:] for key in self.list.keys if key.startswith("task:")), ""))
 
     def reveal(self, target: str) -> None:

@@ -78,6 +78,11 @@ class Bench(Pane):
         return bool(task and case and task.status in IN_REVIEW and not case.merging)
 
     @property
+    def merging(self) -> set[str]:
+        """The tasks whose merge runs, or waits its turn."""
+        return {case.draft.task_id for case in self._cases.values() if case.merging}
+
+    @property
     def file_sheet(self) -> FileSheet | None:
         """The diff that is in front."""
         if self.cover is not None or not self.reading or not self.reading.patch.files:
@@ -166,6 +171,7 @@ class Bench(Pane):
 
     def draw(self) -> None:
         if self.reading and self.is_attached:
+            self.boxes.reports.merging = self.merging
             list_key = self.frame.keymap.label("review.pick_report")
             self.boxes.show_beside(self.queue, self.forecast, self.brief, self.reading, list_key)
             sheet = self.file_sheet if self.cover is None else self.cover
@@ -193,7 +199,8 @@ class Bench(Pane):
         """The next task that waits, wrapping round."""
         tasks = plan.tasks[::step] if (plan := self.session.state.plan) else []
         at = next((n + 1 for n, task in enumerate(tasks) if task.id == self._wanted), 0)
-        return next((t for t in tasks[at:] + tasks[:at] if t.status in IN_REVIEW), None)
+        waiting = (t for t in tasks[at:] + tasks[:at] if t.status in IN_REVIEW)
+        return next((t for t in waiting if t.id not in self.merging), None)
 
     async def catch_up(self) -> None:
         """Open the wanted report as it now stands, or the next if that one has gone."""
@@ -201,8 +208,8 @@ class Bench(Pane):
             return
         queue = self.queue
         task = next((t for t in queue if t.id == self._wanted), None) or self.following()
-        task = task or next(reversed(queue), None)
         self._wanted = task.id if task else ""
+        task = task or next(reversed(queue), None)  # A merged one stands in until a report comes.
         await self._hold(task.id if task and self._in_front else None)
         case, reading = await self._case_of(task) if task else None, self.reading
         merged = task is not None and task.status == "merged"
@@ -210,8 +217,8 @@ class Bench(Pane):
             if case is not self.case:
                 self.entry.close(accepted=False)
             reading = case.whole if case else None
-            if task and merged:
-                patch = await self.send(CompareTrees(task.base, task.approved_tree))
+            if task and task.landing and merged:
+                patch = await self.send(CompareTrees(task.landing.before, task.landing.after))
                 reading = Reading(patch, "merged")
             self.case, self.reading = case, reading
             if not isinstance(self.cover, Comparison):

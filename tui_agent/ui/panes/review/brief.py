@@ -51,7 +51,7 @@ class Brief:
     def full(self) -> Page:
         task, report = self.task, self.task.report
         assert report
-        prose = [
+        written = [
             ("Merged result ✗", self.failure),
             ("Goal", task.goal),
             ("Done when", task.done_criteria),
@@ -68,7 +68,7 @@ class Brief:
         plain += [("Conflicts with your files", "\n".join(self.conflicts))]
         plain += [(f"Feedback {n}", text) for n, text in enumerate(task.feedback, 1)]
         plain += [(f"Your comment on {c.path}:{abs(c.line)}", c.text) for c in self.draft.comments]
-        parts: list[Drawing] = [partial(_section, *each, True) for each in prose if each[1]]
+        parts: list[Drawing] = [partial(_section, *each, True) for each in written if each[1]]
         parts += [partial(_section, *each, False) for each in plain if each[1]]
         return Page(f"{task.id} ─ {task.title}", parts)
 
@@ -79,8 +79,8 @@ class Brief:
         label = "Report:" if finished else f"Report ({report.status}):"
         facts = [
             (task.title, "bold", ""),
-            ("Done when:", "muted", gist(task.done_criteria, _LONGEST_FACT)),
-            (label, "muted" if finished else "error", gist(report.summary, _LONGEST_FACT)),
+            prose("Done when:", task.done_criteria),
+            prose(label, report.summary, "muted" if finished else "error"),
         ]
         if self.doing and self.asks:
             facts.append((f"{self.doing}…", "warning", "waits for your answer in the Inbox"))
@@ -106,6 +106,10 @@ class Brief:
         marks = [counted(len(self.draft.comments), "comment")] * bool(self.draft.comments)
         marks += [f"edited {path}" for path in self.draft.edited]
         return [*facts, ("You:", "accent", ", ".join(marks))] if marks else facts
+
+
+def prose(label: str, markdown: str, style: str = "muted") -> Fact:
+    return label, style, gist(markdown, _LONGEST_FACT)
 
 
 def findings(task: Task) -> list[Fact]:

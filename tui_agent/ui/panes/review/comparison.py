@@ -9,7 +9,7 @@ from rich.segment import Segment
 from tui_agent.domain.contests import Contest
 from tui_agent.domain.patches import Patch
 from tui_agent.domain.tasks import Task
-from tui_agent.ui.panes.review.brief import Fact, draw_fact, findings
+from tui_agent.ui.panes.review.brief import Fact, draw_fact, findings, prose
 from tui_agent.ui.panes.review.file_painter import Marks, counts, spread
 from tui_agent.ui.panes.review.file_sheet import FileSheet
 from tui_agent.ui.rendering.lines import Line, fill, shorten, span
@@ -29,13 +29,11 @@ class Comparison(Sheet):
         self._tasks = tasks = [task for task, _ in entries]
         self._rows: list[Sequence[Drawing | None]] = [[partial(self._name, *e) for e in entries]]
         self._stops = [0]
-        self._add_facts(lambda task: [("Approach:", "muted", contest.said(task.id))])
-        self._add_facts(
-            lambda task: [("Report:", "muted", task.report.summary if task.report else "")]
-        )
+        self._add_facts(lambda task: [prose("Approach:", contest.said(task.id))])
+        self._add_facts(lambda task: [prose("Report:", task.report.summary if task.report else "")])
         self._add_facts(findings)
         self._add_facts(
-            lambda task: [(f"{t.id} on it:", "muted", contest.said(t.id, task.id)) for t in tasks]
+            lambda task: [prose(f"{t.id} on it:", contest.said(t.id, task.id)) for t in tasks]
         )
         by_path = [{file.path: file for file in patch.files} for _, patch in entries]
         for path in sorted({path for files in by_path for path in files}):

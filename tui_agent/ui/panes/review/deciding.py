@@ -164,8 +164,7 @@ class Deciding(Marking):
                 task = await session.send(command)
                 self._last_merged = task.id if task.status == "merged" else self._last_merged
             if task.status == "merged":
-                undo = self.frame.keymap.label("review.undo")
-                self.frame.say(f"Merged {task.id}{_in_part(case)}. {undo} takes it back.")
+                self.frame.say(f"Merged {task.id}{_in_part(case)}.{self._undo_advice(task)}")
             else:
                 await self._show_conflicts(session, case)
                 self.frame.say(f"Not merged yet: {task.id} conflicts with your files.", "warning")
@@ -177,6 +176,11 @@ class Deciding(Marking):
         finally:
             case.merging = False
             self.draw()
+
+    def _undo_advice(self, merged: Task) -> str:
+        """Once the user has read on, the row of keys no longer offers it."""
+        applies = self._in_front and self.undecided and self.merging <= {merged.id}
+        return f" {self.frame.keymap.label('review.undo')} takes it back." if applies else ""
 
     async def _show_conflicts(self, session: "Session", case: Case) -> None:
         conflicts = await session.send(ReadConflicts(case.draft))

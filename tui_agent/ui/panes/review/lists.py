@@ -1,6 +1,6 @@
 """The lists beside the diff: the queue of reports, and the files of the open one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from rich.segment import Segment
 
@@ -26,6 +26,7 @@ class QueueList(Sheet):
     def __init__(self) -> None:
         self.tasks: Sequence[Task] = ()
         self.conflicts: Mapping[str, tuple[str, ...]] = {}
+        self.merging: Set[str] = set()
 
     def __len__(self) -> int:
         return len(self.tasks)
@@ -44,6 +45,10 @@ class QueueList(Sheet):
 
     def standing(self, task: Task, palette: Palette) -> Line:
         report = task.report
+        if task.id in self.merging and task.status != "merged":
+            return [Segment(" merging…", palette.warning)]
+        if task.status == "conflict" and not task.conflicts:
+            return [Segment(" fails when merged", palette.error)]
         if task.status in ("merged", "conflict") or report is None:
             return [Segment(f" {task.status}", palette.muted)]
         check = report.check
