@@ -3,7 +3,6 @@
 import pytest
 from textual.color import Color
 
-from tests.support import scenes
 from tests.support.script import call
 from tests.support.ui import NARROW, running
 from tui_agent.domain.errors import ConfigError
@@ -59,23 +58,13 @@ async def test_a_keymap_changes_the_keys_and_their_hints_at_once(repo, model, wr
         await ui.type("ii")
         assert ui.draft == "i"
 
-
-async def test_dialogs_move_and_close_by_the_keymap(repo, model, write):
-    write("config.toml", "[interface]\nkeymap = 'emacs'")
-    async with running(NARROW) as ui:
+        await ui.press("backspace")
         await ui.submit("/open app.py")
         await ui.sees("line 1 of")
-        await ui.press("ctrl+n")
+        await ui.press("ctrl+f")
         await ui.sees("line 2 of")
-        await ui.press("ctrl+g")
+        await ui.press("i")
         await ui.loses("line 2 of")
-
-
-async def test_with_animation_off_nothing_spins(repo, model, write):
-    write("config.toml", "[interface]\nanimation = false")
-    async with running((120, 24), permission_mode="bypass") as ui:
-        await scenes.dispatched(ui, model, writer=[scenes.held()])
-        await ui.sees("◐ writer")
 
 
 async def test_bad_files_are_named_and_the_defaults_apply(repo, model, write):

@@ -121,27 +121,19 @@ async def test_the_next_attempt_takes_the_place_of_a_merged_report_that_stood_in
         await ui.sees("b ─ attempt 2", "+ better")
 
 
-async def test_marks_survive_a_restart(reviewing, repo):
-    async with reviewing(a={"notes.txt": TWO_HUNKS}) as ui:
+async def test_marks_and_conflict_choices_survive_a_restart(reviewing, repo):
+    mine = {"notes.txt": NOTES.replace("line 3\n", "mine\n")}
+    async with reviewing(meanwhile=mine, a={"notes.txt": TWO_HUNKS}) as ui:
         await ui.submit("cremember this")
-        await keys(ui, "l", "space")
+        await keys(ui, "l", "space", "m", ">")
         session_id = ui.session.id
     async with running(NARROW, resume=session_id) as ui:
         await keys(ui, "f4")
         await ui.sees("you: remember this")
         await keys(ui, "m")
+        await ui.sees("none left to resolve")
+        await keys(ui, "m")
     assert (repo / "notes.txt").read_text() == FIRST_HUNK_ONLY
-
-
-async def test_conflict_choices_survive_a_restart(reviewing, repo):
-    async with reviewing(meanwhile={"notes.txt": MINE}, a={"notes.txt": TWO_HUNKS}) as ui:
-        await keys(ui, "m", ">")
-        session_id = ui.session.id
-    async with running(NARROW, resume=session_id) as ui:
-        await keys(ui, "f4", "m")
-        await ui.sees("1 left to resolve")
-        await keys(ui, "<", "m")
-    assert (repo / "notes.txt").read_text() == MINE.replace("mine", "line three")
 
 
 async def test_the_root_leaves_a_marked_report_until_the_user_approves_it(reviewing, repo, model):

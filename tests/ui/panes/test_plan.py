@@ -7,6 +7,7 @@ from tests.support.plans import (
     waiting_root,
     write_and_report,
 )
+from tests.support.repository import write
 from tests.support.script import call
 from tests.support.sessions import ask
 from tests.support.ui import running
@@ -80,9 +81,11 @@ async def test_shows_todos_without_a_plan(repo, model):
         await ui.until(lambda: "│   ✓ Read it" in ui.text and "│   ○ Mend [it]" in ui.text)
 
 
-async def test_pauses_and_resumes_all_children_from_the_heading(repo, model):
+async def test_pauses_and_resumes_all_children_from_the_heading(repo, model, home):
+    write(home, {".tui-agent/config.toml": "[interface]\nanimation = false"})
     async with running(SMALL, permission_mode="bypass") as ui:
         await scenes.dispatched(ui, model, a=lambda _: scenes.held(), b=lambda _: scenes.held())
+        await ui.sees("  ◐ ")
         await ui.until(lambda: ui.text.count("    writing") == 2)
         await ui.press("f2", "g", "p")
         await ui.sees("‖ a", "‖ b")

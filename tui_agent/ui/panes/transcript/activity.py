@@ -9,7 +9,7 @@ from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import CLOSED, WORKING
 from tui_agent.domain.text import counted, one_line
-from tui_agent.ui.panes.transcript.blocks import Block, Look
+from tui_agent.ui.panes.transcript.blocks import Block, Look, NoticeBlock
 from tui_agent.ui.panes.transcript.timeline import Timeline
 from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span
 
@@ -79,7 +79,7 @@ def _doing(state: SessionState, agent: AgentState, timeline: Timeline, now: floa
     if began is None:
         if agent.spec.kind != "root":
             return Doing()
-        if agent.outcome == "failed":
+        if agent.outcome == "failed" and _ends_in_an_error(timeline):
             return Doing("↻", "/retry tries again, and /undo takes the prompt back")
         return Doing("◌", _awaited_children(state))
     glyph = SPINNER_AT_REST if now is None else SPINNER[int(now / SPINNER_SECONDS) % len(SPINNER)]
@@ -90,6 +90,10 @@ def _doing(state: SessionState, agent: AgentState, timeline: Timeline, now: floa
     seconds = 0 if now is None else int(now - began)
     words = _work(state, agent, timeline)
     return Doing(glyph, f"{words} · {_duration(seconds)}" if seconds > 0 else words)
+
+
+def _ends_in_an_error(timeline: Timeline) -> bool:
+    return any(isinstance(b, NoticeBlock) and b.level == "error" for b in timeline.blocks[-1:])
 
 
 def _work(state: SessionState, agent: AgentState, timeline: Timeline) -> str:

@@ -165,7 +165,7 @@ class PassageBlock(Block):
 class NoticeBlock(Block):
     def __init__(self, text: str, level: Level = "info", detail: str = "") -> None:
         super().__init__(f"{text}\n{detail}" if detail else text)
-        self._text, self._level, self._detail = text, level, detail
+        self._text, self.level, self._detail = text, level, detail
 
     def render(self, look: Look) -> list[Line]:
         palette, width = look.palette, look.width - 2
@@ -173,7 +173,7 @@ class NoticeBlock(Block):
             "info": ("· ", palette.muted),
             "warning": ("! ", palette.warning),
             "error": ("✗ ", palette.error),
-        }[self._level]
+        }[self.level]
         lines = render_text(self._text, width, style)
         if self._detail:
             lines += render_text(self._detail, width)
