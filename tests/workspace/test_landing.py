@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.repository import commit, git, write
+from tui_agent.domain.commands.landing import Resolution
 from tui_agent.domain.errors import Refusal
 from tui_agent.workspace import snapshots
 from tui_agent.workspace.apply import apply_tree
@@ -181,3 +182,40 @@ async def test_a_snapshot_names_what_it_leaves_out_and_sees_hidden_edits(repo, m
     assert snapshot.left_out == ("huge", "nested/")
     changes = await repository.changes("HEAD", snapshot.tree)
     assert [each.path for each in changes] == ["README.md", "app.py"]
+
+
+LONG = "".join(f"line {number}\n" for number in range(20))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "path", "with_one", "with_other"),
+    [
+        ({"x": "1"}, {"x/y": "2"}, "x", {"x": "1"}, {"x/y": "2"}),
+        (
+            {"old": f"{LONG}1"},
+            {"new": f"{LONG}2"},
+            "new",
+            {"new": f"{LONG}1"},
+            {"new": f"{LONG}2"},
+        ),
+    ],
+    ids=["file and folder", "edit and rename"],
+)
+async def test_the_chosen_side_of_a_conflict_stays(repo, one, other, path, with_one, with_other):
+    def tree(files):
+        git(repo, "rm", "-rqf", ".")
+        write(repo, files)
+        git(repo, "add", ".")
+        return git(repo, "write-tree")
+
+    base, one, other, with_one, with_other = map(
+        tree, ({"old": LONG}, one, other, with_one, with_other)
+    )
+
+    for main, child, use, expected in [
+        (one, other, "main", with_one),
+        (one, other, "child", with_other),
+        (other, one, "child", with_one),
+    ]:
+        merge = await merge_trees(Repository(repo), base, main, child, [Resolution(path, use)])
+        assert (merge.tree, merge.conflicts) == (expected, ())

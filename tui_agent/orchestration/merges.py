@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Sequence
 
+from msgspec.structs import astuple
+
 from tui_agent.config.sections.workspaces import LandingSettings
 from tui_agent.domain.cancellation import uninterrupted
 from tui_agent.domain.commands.landing import Resolution
@@ -17,6 +19,7 @@ from tui_agent.orchestration.news import for_the_user
 from tui_agent.orchestration.taskbook import TaskBook
 from tui_agent.orchestration.verification import Verifier
 from tui_agent.orchestration.workspaces import Workspaces
+from tui_agent.workspace.apply import with_unseen
 from tui_agent.workspace.commits import commit_files
 from tui_agent.workspace.landing import merge_trees
 from tui_agent.workspace.repository import Repository
@@ -57,7 +60,7 @@ class Merges:
             task.check_move("merged")
             before = await self._working_files()
             merged = await merge_trees(
-                self._repository, task.base, before, task.approved_tree, resolutions
+                self._repository, self._base_of(task), before, task.approved_tree, resolutions
             )
             if merged.conflicts:
                 return await self._tasks.move(
@@ -65,16 +68,23 @@ class Merges:
                 )
             if not unverified:
                 await self._verify(task, merged.tree)
+                await self._require_no_operation()  # That may have taken minutes.
+            before = await with_unseen(self._repository, before, merged.tree)
             task = await self._land(task, Landing(before, merged.tree), tell_root=by_user)
             await self._workspaces.release(task)
-            if self._settings.commit:
+            if self._settings.commit and task.report and task.report.changes:
                 await self.commit(task_id)
             return task
 
     async def undo(self, task_id: str) -> Task:
         async with self._turn:
             task, landing = self._landed(task_id)
-            now = await self._working_files()
+            if self._workspaces.shared:
+                raise Refusal(
+                    f"Nothing was undone: {task_id} wrote straight into your files, since "
+                    "[workspaces] shared is on."
+                )
+            now = await with_unseen(self._repository, await self._working_files(), landing.after)
             undone = await merge_trees(self._repository, landing.after, now, landing.before)
             if undone.conflicts:
                 names = ", ".join(undone.conflicts)
@@ -83,7 +93,8 @@ class Merges:
 
     async def commit(self, task_id: str) -> str:
         task, landing = self._landed(task_id)
-        changes = await self._repository.changes(landing.before, landing.after)
+        trees = (task.base, task.approved_tree) if self._workspaces.shared else astuple(landing)
+        changes = await self._repository.changes(*trees)
         message = f"{task.title}\n\n{task.report.summary if task.report else ''}"
         return await commit_files(self._repository.root, [c.path for c in changes], message)
 
@@ -92,10 +103,14 @@ class Merges:
         if not task.verify:
             raise Refusal(f"Task {task_id} has no verify command.")
         now = await self._repository.snapshot()
-        merged = await merge_trees(self._repository, task.base, now, tree)
+        merged = await merge_trees(self._repository, self._base_of(task), now, tree)
         if merged.conflicts:
             raise Refusal(f"It cannot be tested, as it conflicts in {', '.join(merged.conflicts)}.")
         return await self._verifier.on_tree([task], merged.tree)
+
+    def _base_of(self, task: Task) -> str:
+        """A shared workspace holds the report already, so merging takes out what was dropped."""
+        return task.report.tree if self._workspaces.shared and task.report else task.base
 
     def _landed(self, task_id: str) -> tuple[Task, Landing]:
         task = self._tasks.plan.task(task_id)
@@ -104,12 +119,15 @@ class Merges:
         return task, task.landing
 
     async def _working_files(self) -> str:
+        await self._require_no_operation()
+        return await self._repository.snapshot()
+
+    async def _require_no_operation(self) -> None:
         if operation := await self._repository.operation_in_progress():
             raise Refusal(
                 f"Nothing was changed: a git {operation} is in progress in "
                 f"{self._repository.root}. Finish or abort it first."
             )
-        return await self._repository.snapshot()
 
     async def _land(self, task: Task, landing: Landing, *, tell_root: bool) -> Task:
         for tree in (landing.before, landing.after):
@@ -129,22 +147,27 @@ class Merges:
             or (check := await self._verifier.on_tree([*commands.values()], tree)).passed
         ):
             return
-        note = (
-            f"`{check.command}` fails on the merged result:\n```\n{clip(check.output, 3000)}\n```"
-        )
+        verdict = "fails" if check.ran else "was not permitted to run"
+        output = clip(check.output, 3000)
+        note = f"`{check.command}` {verdict} on the merged result:\n```\n{output}\n```"
         item = InboxItem(
             "conflict",
-            f"{task.id} fails its checks once merged",
+            f"{task.id} {'fails its checks once merged' if check.ran else 'could not be checked'}",
             note,
             "markdown",
-            choices=(SEND_BACK, MERGE_ANYWAY),
+            choices=(SEND_BACK, MERGE_ANYWAY) if check.ran else (MERGE_ANYWAY,),
             task_id=task.id,
             topic=TOPIC,
         )
         await self._tasks.move(
             task, "conflict", lambda *_: [InboxItemOpened(item)], conflicts=(), note=note
         )
-        raise Refusal(f"Nothing was merged: {note}\nReject the task to send it back to its child.")
+        advice = (
+            "Reject the task to send it back to its child."
+            if check.ran
+            else "Its child cannot mend that. The user can allow the command, or merge anyway."
+        )
+        raise Refusal(f"Nothing was merged: {note}\n{advice}")
 
 
 def _passed(task: Task) -> bool:

@@ -53,7 +53,8 @@ class Reports:
         problems = await artifact_problems(self._repository, child, tree, artifacts)
         problems += path_problems(task, self._state.root.spec, changes)
         check = await self._verifier.in_workspace(task, child.id) if task.verify else None
-        report = Report(status, summary, tree, artifacts, changes, check, tuple(problems))
+        omitted = self._workspaces.omitted(task)  # Not held against it: set-up may be the cause.
+        report = Report(status, summary, tree, artifacts, changes, check, (*problems, *omitted))
         # A child that admits to unfinished work is not made to try again.
         if status == "done" and (problems or (check and check.ran and not check.passed)):
             await self._turn_down(task, report)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from tui_agent.config.paths import Project
 from tui_agent.config.resources import prompt
@@ -27,6 +28,8 @@ SPARE_BYTES = 200 * 2**20
 class Workspaces:
     """They are named after the child, since a later plan may use a task's id again."""
 
+    shared = False
+
     def __init__(
         self,
         project: Project,
@@ -38,6 +41,7 @@ class Workspaces:
         warn: Callable[[str], None],
     ) -> None:
         self.notes: dict[str, list[str]] = defaultdict(list)  # What each child has yet to be told.
+        self._omissions: dict[str, tuple[str, ...]] = {}
         self._project, self._folder = project, project.worktrees / session_id
         self._repository, self._worktrees = repository, worktrees
         self._shelf = Shelf(repository, worktrees)
@@ -46,6 +50,7 @@ class Workspaces:
         self._included: list[str] | None = None
         self._size: int | None = None
         self._warned_of_imports = False
+        self._installed: list[str] = []  # What the set-up command left untracked in the trial.
 
     def path(self, name: str) -> Path:
         return self._folder / name
@@ -95,16 +100,26 @@ class Workspaces:
         """Make and furnish a worktree. Returns what whoever works there should know."""
         path, root = self.path(name), self._project.root
         await self._worktrees.create(path, commit)
+        self._shelf.bring_back(path)
         self.cwd(name).mkdir(parents=True, exist_ok=True)
         if self._included is None:
             self._included = await included_files(self._repository)
         await asyncio.to_thread(copy_files, self._included, root, path)
         empty = await fill_submodules(root, path) if self._settings.submodules else []
         notes = [f"These submodules are empty here: {', '.join(empty)}." if empty else ""]
-        notes.append(await self._setup.run_in(path))
+        if outcome := await self._setup.run_in(path):
+            notes.append(outcome)
+            await self._note_set_up(name, commit)
         notes.append(await self._check_imports(path))
         self._worktrees.mark_ready(path)
         return list(filter(None, notes))
+
+    async def _note_set_up(self, name: str, commit: str) -> None:
+        if name == TRIAL:
+            options = ("-z", "--others", "--exclude-standard", "--directory")
+            self._installed = (await Repository(self.path(name)).git("ls-files", *options)).fields
+        else:
+            await self._shelf.note_furniture(self.path(name), commit)
 
     async def _check_imports(self, path: Path) -> str:
         causes = await asyncio.to_thread(leads_to_checkout, path, self._project.root)
@@ -119,7 +134,8 @@ class Workspaces:
 
     async def reset(self, name: str, commit: str) -> None:
         await self._worktrees.reset(self.path(name), commit)
-        await Repository(self.path(name)).git("clean", "--quiet", "--force", "-d")
+        spared = (f"--exclude=/{GitIgnoreSpecPattern.escape(each)}" for each in self._installed)
+        await Repository(self.path(name)).git("clean", "--quiet", "--force", "-d", *spared)
         self.cwd(name).mkdir(parents=True, exist_ok=True)
 
     async def discard(self, name: str) -> None:
@@ -129,9 +145,13 @@ class Workspaces:
         """Put the child's files under a ref, after its earlier attempts. Returns their tree."""
         async with self._turns[task.agent_id]:
             snapshot = await self._shelf.save(self.path(task.agent_id))
-        if snapshot.left_out:
-            self._warn(f"The report of {task.id} leaves out {_listed(snapshot.left_out)}.")
+        self._omissions[task.agent_id] = snapshot.left_out
         return snapshot.tree
+
+    def omitted(self, task: Task) -> list[str]:
+        """What a reviewer must know of the last `save`."""
+        paths = self._omissions.get(task.agent_id)
+        return [f"A merge would leave out {_listed(paths)}."] if paths else []
 
     async def keep(self, task: Task, tree: str) -> None:
         async with self._turns[task.agent_id]:
@@ -141,12 +161,17 @@ class Workspaces:
         path = self.path(task.agent_id)
         if task.agent_id and path.exists():
             async with self._turns[task.agent_id]:
-                if unsaved := await self._shelf.put_away(path):
-                    self._warn(f"{path} stays, since no ref can hold {_listed(unsaved)}.")
+                try:
+                    if unsaved := await self._shelf.put_away(path):
+                        self._warn(f"{path} stays, since no ref can hold {_listed(unsaved)}.")
+                except (Refusal, OSError) as error:  # Tidying must not fail a merge or a resume.
+                    self._warn(f"{path} stays, since it cannot be saved and removed: {error}")
 
 
 class SharedWorkspaces(Workspaces):
     """By the user's explicit choice, children work in the checkout itself, unisolated."""
+
+    shared = True
 
     def path(self, name: str) -> Path:
         return self._folder / name if name == TRIAL else self._project.root

@@ -54,6 +54,19 @@ async def apply_tree(
             await asyncio.to_thread(_swap_in, root, stage, wanted)
 
 
+async def with_unseen(repository: Repository, now: str, wanted: str) -> str:
+    """The snapshot `now`, plus files that it leaves out and that are just as `wanted` has them.
+
+    An ignored file that a landing finds in place is then not taken for one that it made.
+    """
+    added = [change for change in await _changes(repository, now, wanted) if not change.old_blob]
+    present = [change for change in added if _is_file(repository.root, change.path)]
+    if not present:
+        return now
+    same = {change.path for change in present} - await _edited(repository, present)
+    return await repository.with_paths_from(now, wanted, same)
+
+
 async def _changes(repository: Repository, before: str, after: str) -> list[_Change]:
     fields = (await repository.git("diff-tree", "-r", "-z", "--no-renames", before, after)).fields
     changes = []

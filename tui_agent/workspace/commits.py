@@ -1,6 +1,7 @@
 """Committing on the user's behalf: their identity, hooks and signing apply."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,9 +20,10 @@ async def commit_files(root: Path, paths: Sequence[str], message: str) -> str:
     if not paths:
         raise Refusal("The task changed no file, so there is nothing to commit.")
     tracked = set((await git(root, "ls-files", "-z")).fields)
-    new = [path for path in paths if path not in tracked and (root / path).exists()]
+    new = [path for path in paths if path not in tracked and os.path.lexists(root / path)]
     if new:
-        await git(root, "add", "--intent-to-add", *_LISTED, stdin=joined(new))
+        whole = ("-c", "core.sparseCheckout=false")
+        await git(root, *whole, "add", "--force", "--intent-to-add", *_LISTED, stdin=joined(new))
     process = await asyncio.create_subprocess_exec(
         *("git", "--literal-pathspecs", "commit", "--only", "--message", message, *_LISTED),
         cwd=root,

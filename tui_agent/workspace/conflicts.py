@@ -14,12 +14,15 @@ async def read_conflicts(
     if not merge.conflicts:
         return ()
     trees = [await _entries(repository, t, merge.conflicts) for t in (merge.tree, main, child)]
+    for (path, side), version in merge.versions.items():
+        trees[1 if side == "main" else 2].setdefault(path, version)
     blobs = await read_blobs(repository, (entry for tree in trees for entry in tree.values()))
     conflicts = []
     for path in merge.conflicts:
         _, ours, theirs = entries = [tree.get(path) for tree in trees]
         clashes, rest = find_clashes(*(blobs.get(e.blob, b"") if e else b"" for e in entries))
-        reason = "" if clashes else _reason(ours, theirs)
+        folder = any(name.startswith(f"{path}/") for name in trees[0])
+        reason = "" if clashes else _reason(ours, theirs, folder)
         conflicts.append(Conflict(path, ours.blob if ours else "", clashes, rest, reason))
     return tuple(conflicts)
 
@@ -33,7 +36,10 @@ async def _entries(repository: Repository, tree: str, paths: tuple[str, ...]) ->
     return entries
 
 
-def _reason(ours: Entry | None, theirs: Entry | None) -> str:
+def _reason(ours: Entry | None, theirs: Entry | None, folder: bool) -> str:
+    if folder:
+        owners = ("your files", "the task") if ours else ("the task", "your files")
+        return "This is a file in {}, and a folder in {}. Only one can stay.".format(*owners)
     if ours and theirs:
         return "Both sides changed this file, and it cannot be merged by lines."
     if ours:

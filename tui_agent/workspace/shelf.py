@@ -1,7 +1,12 @@
 """A worktree's work, kept under `refs/tui-agent/` so that the folder can come and go."""
 
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
+from tui_agent.workspace.git import git
 from tui_agent.workspace.landing import merge_trees
 from tui_agent.workspace.repository import Repository
 from tui_agent.workspace.snapshots import Snapshot
@@ -32,9 +37,26 @@ class Shelf:
         await self._worktrees.mend(path, latest)
         worktree = Repository(path)
         snapshot, head = await worktree.survey(), await worktree.head()
-        commit = await self._repository.commit(snapshot.tree, "Work so far", latest, head)
+        tree = await self._without_furniture(path, snapshot.tree)
+        # The commits and edits in a submodule exist in this folder alone.
+        changed = [each for each in snapshot.submodules if await _was_changed(path, each, latest)]
+        if changed:
+            tree = await self._repository.with_paths_from(tree, latest, changed)
+        commit = await self._repository.commit(tree, "Work so far", latest, head)
         await self._repository.keep(_ref(path), commit)
-        return snapshot
+        return replace(snapshot, tree=tree, left_out=(*snapshot.left_out, *changed))
+
+    async def note_furniture(self, path: Path, start: str) -> None:
+        """Record what the set-up command made of the commit `start`: that is nobody's work."""
+        commit = await self._repository.commit(await Repository(path).snapshot(), "Set up", start)
+        await self._repository.keep(f"{_ref(path)}.setup", commit)
+
+    async def _without_furniture(self, path: Path, tree: str) -> str:
+        if not (set_up := await self._repository.kept(f"{_ref(path)}.setup")):
+            return tree
+        made = {change.path for change in await self._repository.changes(f"{set_up}^", set_up)}
+        made -= {change.path for change in await self._repository.changes(set_up, tree)}
+        return await self._repository.with_paths_from(tree, f"{set_up}^", made)
 
     async def put_away(self, path: Path) -> tuple[str, ...]:
         """Save and remove a worktree, unless it holds what no ref can: then name that."""
@@ -49,7 +71,7 @@ class Shelf:
         old_base, start, conflicts = await self.base(path), base, tuple[str, ...]()
         if old_base:
             if is_ready(path):
-                await self.save(path)
+                _move((await self.save(path)).left_out, path, _aside(path))
             self._worktrees.mark_stale(path)
             work = await self.latest(path)
             merge = await merge_trees(self._repository, old_base, base, work)
@@ -58,11 +80,36 @@ class Shelf:
         await self._repository.keep_all({_ref(path): start, f"{_ref(path)}.base": base})
         return conflicts
 
+    def bring_back(self, path: Path) -> None:
+        """Return to a new worktree what `start_from` had to take out of the old one."""
+        if (aside := _aside(path)).exists():
+            shutil.copytree(
+                aside, path, symlinks=True, dirs_exist_ok=True, copy_function=os.replace
+            )
+            shutil.rmtree(aside)
+
     async def keep(self, path: Path, tree: str) -> None:
         """Hold on to another tree that the log refers to, such as a selection or a merge."""
         name = f"{_ref(path)}.kept"
         commit = await self._repository.commit(tree, "Kept", await self._repository.kept(name))
         await self._repository.keep(name, commit)
+
+
+async def _was_changed(path: Path, submodule: str, commit: str) -> bool:
+    if not (path / submodule / ".git").exists():
+        return any((path / submodule).glob("*"))
+    options = ("--name-only", "--ignore-submodules=none")
+    return bool((await git(path, "diff", *options, commit, "--", submodule)).output)
+
+
+def _aside(path: Path) -> Path:
+    return path.with_name(f"{path.name}.unsaved")
+
+
+def _move(names: Iterable[str], source: Path, target: Path) -> None:
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).rename(target / name)
 
 
 def _ref(path: Path) -> str:

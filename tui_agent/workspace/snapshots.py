@@ -38,12 +38,16 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class _IndexFacts:
-    """`doubtful` lists the entries whose blob may not be the file's bytes though git thinks so."""
+    """`doubtful` lists the entries whose blob may not be the file's bytes though git thinks so.
+
+    `absent` has the folders and files that a sparse checkout lacks, and may yet gain unnoticed.
+    """
 
     stamp: tuple[int, int] | None = None
     doubtful: bytes = b""
     size: int = 0
     submodules: tuple[str, ...] = ()
+    absent: frozenset[Path] = frozenset()
 
 
 class Snapshots:
@@ -54,7 +58,7 @@ class Snapshots:
         stamp = _stamp(location.index)
         async with scratch_index(location) as env:
             run = partial(git, location.root, env=env)
-            if stamp != self._facts.stamp:
+            if stamp != self._facts.stamp or any(map(os.path.lexists, self._facts.absent)):
                 self._facts = await _study_index(run, location.root, stamp)
             facts = self._facts
             if facts.doubtful:  # Entering them again drops their stats, so git reads the files.
@@ -79,9 +83,19 @@ def _stamp(index: Path) -> tuple[int, int] | None:
 async def _study_index(run: Run, root: Path, stamp: tuple[int, int] | None) -> _IndexFacts:
     listed = await run("ls-files", "-z", "-v", "--stage", "--debug")
 
+    absent: set[Path] = set()
+
+    def exists(name: bytes) -> bool:
+        path = root
+        for part in os.fsdecode(name).split("/"):
+            if (path := path / part) in absent or not os.path.lexists(path):
+                absent.add(path)
+                return False
+        return True
+
     def present() -> list[tuple[bytes, ...]]:
         entries = (entry for entry in _ENTRY.findall(listed.output) if entry[3] == b"0")
-        return [e for e in entries if e[0] not in b"Ss" or (root / os.fsdecode(e[4])).exists()]
+        return [entry for entry in entries if entry[0] not in b"Ss" or exists(entry[4])]
 
     entries = await asyncio.to_thread(present)
     files = [entry for entry in entries if entry[1] != GITLINK.encode()]
@@ -103,7 +117,7 @@ async def _study_index(run: Run, root: Path, stamp: tuple[int, int] | None) -> _
                 del doubtful[os.fsencode(path)]
     submodules = tuple(os.fsdecode(entry[4]) for entry in entries if entry[1] == GITLINK.encode())
     total = sum(int(entry[5]) for entry in files)
-    return _IndexFacts(stamp, b"".join(doubtful.values()), total, submodules)
+    return _IndexFacts(stamp, b"".join(doubtful.values()), total, submodules, frozenset(absent))
 
 
 async def _untracked(run: Run, root: Path) -> tuple[list[str], tuple[str, ...], int]:

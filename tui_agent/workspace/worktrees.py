@@ -4,7 +4,7 @@ import asyncio
 import shutil
 from pathlib import Path
 
-from tui_agent.workspace.git import GitError, git
+from tui_agent.workspace.git import GitError, git, joined
 from tui_agent.workspace.repository import Repository
 from tui_agent.workspace.scratch_index import unconverted
 
@@ -41,10 +41,13 @@ class Worktrees:
         _ready_mark(path).unlink(missing_ok=True)
 
     async def reset(self, path: Path, commit: str) -> None:
-        with unconverted(await Repository(path).location()) as env:
+        location = await Repository(path).location()
+        with unconverted(location) as env:
             await git(
                 path, "read-tree", "-u", "--reset", "--no-recurse-submodules", commit, env=env
             )
+            if (location.git_dir / "info/sparse-checkout").exists():
+                await self._show_changed(path, commit, env)
         await Repository(path).git("update-ref", "--no-deref", "HEAD", commit)
 
     async def mend(self, path: Path, commit: str) -> None:
@@ -76,6 +79,19 @@ class Worktrees:
             async with self._registry:
                 await self._unregister(path)
             await asyncio.to_thread(_delete, path)
+
+    async def _show_changed(self, path: Path, commit: str, env: dict[str, str]) -> None:
+        """Work that lies outside a sparse checkout's cone must be there to be tested."""
+        if not (head := await self._repository.head()):
+            return
+        options = ("-r", "-z", "--name-only", "--diff-filter=d")
+        if changed := (await git(path, "diff-tree", *options, head, commit, env=env)).fields:
+            listed = (
+                "--ignore-skip-worktree-bits",
+                "--pathspec-from-file=-",
+                "--pathspec-file-nul",
+            )
+            await git(path, "checkout", *listed, stdin=joined(changed), env=env)
 
     async def _register(self, path: Path, commit: str) -> None:
         path.mkdir(parents=True)

@@ -10,6 +10,8 @@ from tui_agent.cli.stored import with_log
 from tui_agent.cli.terminal import say, say_json
 from tui_agent.config.paths import Project
 from tui_agent.domain.base import Data
+from tui_agent.domain.errors import Refusal
+from tui_agent.domain.text import one_line
 from tui_agent.store.leases import Leases, Owned, session_lease
 from tui_agent.store.log import EventLog
 from tui_agent.workspace.orphans import end_orphans
@@ -71,6 +73,10 @@ async def _put_away(shelf: Shelf, path: Path) -> _Outcome:
     session_id = path.parent.name
     if not await shelf.owns(path):
         return _Outcome(session_id, str(path), False, "it is no worktree of ours")
-    if unsaved := await shelf.put_away(path):
+    try:
+        unsaved = await shelf.put_away(path)
+    except (Refusal, OSError) as error:
+        return _Outcome(session_id, str(path), False, one_line(str(error), 300))
+    if unsaved:
         return _Outcome(session_id, str(path), False, f"no ref can hold {', '.join(unsaved)}")
     return _Outcome(session_id, str(path), True, f"saved under refs/tui-agent/{session_id}/")

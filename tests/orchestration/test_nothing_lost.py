@@ -1,0 +1,139 @@
+"""Work that a snapshot does not see, and files that are nobody's work."""
+
+import asyncio
+from pathlib import Path
+
+import pytest
+
+from tests.orchestration.test_workspaces import land, reported, shell_and_report, sparse
+from tests.support.plans import (
+    plan_and_dispatch,
+    reaches,
+    task,
+    team,
+    waiting_root,
+    write_and_report,
+)
+from tests.support.repository import commit, git, write
+from tests.support.sessions import ask
+from tui_agent.domain.commands.landing import MergeTask, ReviewTask, UndoMerge, VerifyTask
+from tui_agent.domain.errors import Refusal
+
+
+def workspace_of(session, task_id):
+    return Path(session.state.agents[session.state.plan.task(task_id).agent_id].spec.workspace)
+
+
+async def test_work_outside_a_sparse_cone_is_verified_and_undone(open_session, model, repo):
+    sparse(repo)
+    child = [shell_and_report("mkdir elsewhere; echo new > elsewhere/file")]
+    one = task("one", verify="grep new elsewhere/file")
+    session = await reported(open_session, model, one, one=child)
+    write(repo, {"mine": ""})
+
+    await land(session, "one")
+    assert (repo / "elsewhere/file").read_text() == "new\n"
+
+    await session.send(UndoMerge("one"))
+    assert (repo / "elsewhere/file").read_text() == "out of the cone"
+
+
+async def test_undo_spares_an_ignored_file_that_was_there_before(open_session, model, repo):
+    commit(repo, {".gitignore": ".env\n", ".worktreeinclude": ".env\n", ".env": "mine"})
+    child = [shell_and_report("echo '*.log' > .gitignore; echo > a.log; git add -f a.log")]
+    session = await reported(
+        open_session, model, task("one"), one=child, options={"sandbox": "off"}
+    )
+    await land(session, "one")
+    assert (repo / "a.log").exists()
+
+    await session.send(UndoMerge("one"))
+
+    assert (repo / ".env").read_text() == "mine"
+    assert not (repo / "a.log").exists()
+
+
+async def test_what_set_up_leaves_is_not_merged_and_serves_every_trial(
+    open_session, model, repo, configure
+):
+    configure(
+        '[workspaces]\nsetup = "mkdir deps; touch deps/lib; echo >> app.py"\n'
+        "[landing]\ncommit = true"
+    )
+    one = task("one", verify="test -f deps/lib", paths=["link"])
+    session = await reported(open_session, model, one, one=[shell_and_report("ln -s nowhere link")])
+    write(repo, {"mine": ""})
+    assert (
+        await session.send(VerifyTask("one", session.state.plan.task("one").report.tree))
+    ).passed
+
+    await land(session, "one")
+
+    assert git(repo, "status", "--porcelain") == "?? mine"
+    assert git(repo, "show", "--name-only", "--format=") == "link"
+
+
+async def test_an_edit_in_a_submodule_is_named_and_outlives_a_new_base_and_the_merge(
+    open_session, model, repo
+):
+    git(repo, "init", "--quiet", "library")
+    commit(repo / "library", {"lib": "old"})
+    commit(repo, {".gitmodules": '[submodule "library"]\npath = library\nurl = ./library\n'})
+    attempts = [
+        shell_and_report("echo new > library/lib; echo Child > README.md"),
+        shell_and_report("echo Both > README.md"),
+    ]
+    session = await reported(
+        open_session, model, task("one"), one=attempts, options={"sandbox": "off"}
+    )
+    write(repo, {"README.md": "Mine\n"})
+    await land(session, "one")
+    await session.send(ReviewTask("one", "reject", "Keep both"))
+    await reaches(session, "one", "reported", attempt=2)
+
+    merged = await land(session, "one")
+
+    assert "would leave out library" in merged.report.problems[0]
+    assert (workspace_of(session, "one") / "library/lib").read_text() == "new\n"
+
+
+async def test_a_verify_that_is_not_permitted_is_not_blamed_on_the_child(open_session, model, repo):
+    options = {"disallowed_tools": ("Bash(sh *)",)}
+    child = [write_and_report({"a": ""})]
+    session = await reported(
+        open_session, model, task("one", verify="sh a"), one=child, options=options
+    )
+
+    with pytest.raises(Refusal, match=r"(?s)was not permitted to run.*can allow the command"):
+        await land(session, "one")
+
+    assert not (repo / "a").exists()
+
+
+async def test_a_shared_workspace_loses_what_was_dropped(open_session, model, repo, configure):
+    configure("[workspaces]\nshared = true")
+    child = [write_and_report({"kept": "1", "dropped": "2"})]
+    session = await reported(open_session, model, task("one"), one=child)
+    git(repo, "add", "kept")
+
+    await session.send(ReviewTask("one", "approve", tree=git(repo, "write-tree")))
+    await session.send(MergeTask("one"))
+
+    assert ((repo / "kept").exists(), (repo / "dropped").exists()) == (True, False)
+    with pytest.raises(Refusal, match="Nothing was undone"):
+        await session.send(UndoMerge("one"))
+
+
+async def test_gc_keeps_a_worktree_that_git_cannot_read_and_goes_on(open_runtime, model, repo, cli):
+    children = {name: [write_and_report({name: ""})] for name in ("one", "two")}
+    model.script = team(waiting_root(plan_and_dispatch(*map(task, children))), **children)
+    runtime = await open_runtime(permission_mode="bypass")
+    session = await runtime.new_session()
+    await ask(session)
+    await runtime.close_session(session.id)
+    next(repo.glob(".git/worktrees/one*/index")).write_text("damaged")
+
+    ran = await asyncio.to_thread(cli, "gc")
+
+    assert [line.split()[0] for line in ran.out.splitlines()] == ["Kept", "Removed"]
+    assert (workspace_of(session, "one") / "one").exists()
