@@ -127,6 +127,26 @@ async def test_a_run_gets_no_more_than_its_job_was_given(timed, clock, model, re
     assert "Denied" in model.requests[-1].results[-1]
 
 
+@pytest.mark.parametrize("chosen", [None, "plan"])
+async def test_the_next_prompt_gets_back_what_a_run_took(timed, clock, model, repo, chosen):
+    job = await stored_job(await timed(disallowed_tools=("glob",)))
+    runtime = await timed(permission_mode="accept-edits", allowed_tools=("Bash(touch *)",))
+    session = await runtime.resume(job.session_id)
+    clock.set("2030-01-01T09:00Z")
+    await session.send(RunDueSchedule(job.id))
+    await session.idle()
+    assert session.state.mode == "default"
+    if chosen:
+        await session.send(SetMode(chosen))
+
+    model.reply(call("glob", pattern="*.md"), call("bash", command="touch new.txt"))
+    await ask(session)
+
+    assert session.state.mode == (chosen or "accept-edits")
+    assert "README.md" in model.requests[-1].results[0]
+    assert (repo / "new.txt").exists() == (not chosen)
+
+
 async def test_a_served_job_has_the_rules_that_it_was_given(timed, clock, model, repo):
     model.reply(call("write_file", path="new.txt", content="x"))
     await stored_job(await timed(allowed_tools=("Edit",)))

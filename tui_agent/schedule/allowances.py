@@ -1,8 +1,11 @@
 """Holding a session to what its user allowed a job, from the turn in which the job runs."""
 
+from msgspec.structs import replace
+
 from tui_agent.agent.hooks import TurnHooks
 from tui_agent.domain.access import Mode
 from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.agents import ROOT
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.schedule import ScheduleFired
 from tui_agent.domain.events.session import ModeChanged
@@ -16,32 +19,54 @@ _ALLOWED, _DENIED = "--allowedTools", "--disallowedTools"
 
 
 class Allowances(TurnHooks):
-    """Nothing is widened again afterwards: the run's children may outlast its turn."""
+    """What was taken comes back only with a prompt: the run's children may outlast its turn."""
 
     def __init__(self, journal: Journal, policy: Policy) -> None:
         self._journal, self._policy = journal, policy
         self._of_input: dict[str, Allowance] = {}
+        self._own: Allowance | None = None  # The session's, while it is held to a job's.
         journal.fold(self._remember)
 
     def present(self) -> Allowance:
         return Allowance(self._journal.state.mode, self._rules(_ALLOWED), self._rules(_DENIED))
 
     async def before_turn(self, agent: AgentState) -> None:
-        for input_id in self._of_input.keys() & agent.queue.keys():
+        runs = self._of_input.keys() & agent.queue.keys()
+        for input_id in runs:
             await self._narrow_to(self._of_input[input_id])
+        if self._own and not runs and self._user_is_back(agent):
+            own, self._own = self._own, None
+            await self._become(own)
+            self._journal.signal(
+                Notice(f"This session has its permissions back ({own.mode} mode).")
+            )
+
+    def _user_is_back(self, agent: AgentState) -> bool:
+        others = (each for each in self._journal.state.agents.values() if each.spec.id != ROOT)
+        prompted = any(queued.message.source == "user" for queued in agent.queue.values())
+        return agent.spec.id == ROOT and prompted and not any(each.busy for each in others)
 
     async def _narrow_to(self, allowance: Allowance) -> None:
-        before, rules = self.present(), self._policy.rules
-        kept = [text for text in before.allowed if text in allowance.allowed]
-        rules.drop(_ALLOWED)
-        self._policy.add("allow", kept, _ALLOWED)
-        self._policy.add("deny", [t for t in allowance.denied if t not in before.denied], _DENIED)
-        mode = min(before.mode, allowance.mode, key=_NARROWEST_FIRST.index)
-        if mode != before.mode:
-            await self._journal.record(ModeChanged(mode))
-        if self.present() != before:
-            news = f"This session now has the permissions of its scheduled job ({mode} mode)."
-            self._journal.signal(Notice(news))
+        before = self.present()
+        narrow = Allowance(
+            min(before.mode, allowance.mode, key=_NARROWEST_FIRST.index),
+            tuple(text for text in before.allowed if text in allowance.allowed),
+            tuple(dict.fromkeys((*before.denied, *allowance.denied))),
+        )
+        if narrow != before:
+            own = self._own or before
+            await self._become(narrow)
+            self._own = own
+            news = f"This session has the permissions of its scheduled job ({narrow.mode} mode)"
+            self._journal.signal(Notice(f"{news} until your next prompt."))
+
+    async def _become(self, allowance: Allowance) -> None:
+        self._policy.rules.drop(_ALLOWED)
+        self._policy.rules.drop(_DENIED)
+        self._policy.add("allow", allowance.allowed, _ALLOWED)
+        self._policy.add("deny", allowance.denied, _DENIED)
+        if allowance.mode != self._journal.state.mode:
+            await self._journal.record(ModeChanged(allowance.mode))
 
     def _rules(self, source: str) -> tuple[str, ...]:
         return tuple(rule.text for _, rule in self._policy.rules if rule.source == source)
@@ -51,3 +76,5 @@ class Allowances(TurnHooks):
             queue = self._journal.state.root.queue
             self._of_input = {key: each for key, each in self._of_input.items() if key in queue}
             self._of_input[event.input_id] = event.allowance
+        elif isinstance(event, ModeChanged) and self._own:
+            self._own = replace(self._own, mode=event.mode)  # The user's later choice stands.
