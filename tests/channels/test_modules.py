@@ -8,14 +8,15 @@ import json
 import re
 import uuid
 
-import pytest
 from PIL import Image
 
+from tests.support.clock import SetClock
 from tests.support.modules import puppet, write_module
 from tests.support.script import Call, Fail, Say, call
 from tests.support.sessions import answer
 from tui_agent.channels.modules.manifest import modules_dir
-from tui_agent.store.leases import Owned
+from tui_agent.cli.serving import serving
+from tui_agent.schedule.clock import Clock
 
 ECHO = {"name": "echo", "description": "Echoes."}
 
@@ -73,6 +74,31 @@ async def test_an_event_is_answered_and_a_modules_tool_passes_the_gate(hosting, 
     ]
     made = {"tool": "chat__echo", "input": {"word": "b"}, "output": '{"word": "b"}'}
     assert chat.events("tool_call.v1")[1] == {"type": "tool_call.v1"} | made
+
+
+async def test_calls_are_reported_in_justclaws_names_and_shapes(hosting, model, repo):
+    chat = await puppet("chat")
+    model.reply(
+        call("bash", command="printf hi; exit 3", timeout=50),
+        call("bash", command="sleep 60", timeout=0.01),
+        call("write_file", path="new.txt", content="a"),
+        call("edit_file", path="new.txt", old_text="absent", new_text="b"),
+    )
+    async with hosting(permission_mode="bypass", sandbox="off"):
+        await chat.say("work")
+        await chat.reply()
+    told, path = chat.events("tool_call.v1"), str(repo / "new.txt")
+    assert [(each["tool"], each["input"]) for each in told] == [
+        ("shell", {"commands": ["printf hi; exit 3"], "timeout_ms": 50_000}),
+        ("shell", {"commands": ["sleep 60"], "timeout_ms": 10}),
+        ("create_file", {"path": path, "content": "a"}),
+        ("edit_file", {"path": path, "old": "absent", "new": "b"}),
+    ]
+    failed, late, created, edited = (json.loads(each["output"]) for each in told)
+    assert failed["output"][0]["stdout"].startswith("hi")
+    assert failed["output"][0]["outcome"] == {"type": "exit", "exitCode": 3}
+    assert late["output"][0]["outcome"] == {"type": "timeout"}
+    assert (created["status"], edited["status"]) == ("completed", "failed")
 
 
 async def test_answers_go_to_the_remembered_target_unless_they_are_routed(hosting, model):
@@ -297,7 +323,7 @@ report = {
     "writes": works((home / "modules/probe/state").touch),
     "changes_shared": works((home.parent / "shared/new").touch),
     "reads": [str(path) for path in %r if works(pathlib.Path(path).read_text)],
-    "variables": [name for name in os.environ if "TOKEN" in name or "KEY" in name],
+    "variables": sorted(name for name in os.environ if "TOKEN" in name or "KEY" in name),
 }
 print(json.dumps({"jsonrpc": "2.0", "method": "event",
                   "params": {"type": "event.v1", "text": json.dumps(report)}}))
@@ -310,13 +336,16 @@ async def test_a_timer_runs_in_a_sandbox_of_its_own(hosting, model, configure, h
         "[modules]\nvariables = ['probe:ITS_TOKEN', 'chat:OTHER_TOKEN', 'OPENAI_API_KEY']\n"
         "readable = ['~/shared']"
     )
-    for name in ("ITS_TOKEN", "OTHER_TOKEN", "ANY_TOKEN"):
+    for name in ("ITS_TOKEN", "OTHER_TOKEN", "ANY_TOKEN", "THEIR_TOKEN"):
         monkeypatch.setenv(name, "dummy")
+    (home / "theirs").touch()
+    monkeypatch.setenv("JUSTCLAW_SANDBOX_ENV", "THEIR_TOKEN,ANTHROPIC_API_KEY")
+    monkeypatch.setenv("JUSTCLAW_SANDBOX_RO_PATHS", f"{home / 'theirs'}:/:.:/absent")
     (home / "shared").mkdir()
     (home / "shared" / "notes").touch()
     chat = await puppet("chat")
     files = [home / "shared/notes", home / ".gitconfig", home.parent / "project/README.md"]
-    files += [modules_dir() / "chat/main", home / ".tui-agent/config.toml"]
+    files += [modules_dir() / "chat/main", home / ".tui-agent/config.toml", home / "theirs"]
     folder = write_module("probe", PROBE % list(map(str, files)), mode="timer", cron="30 9 * * *")
     model.script = quoting
     async with hosting() as hosted:
@@ -327,8 +356,8 @@ async def test_a_timer_runs_in_a_sandbox_of_its_own(hosting, model, configure, h
         assert json.loads(await chat.reply()) == {
             "writes": True,
             "changes_shared": False,
-            "reads": [str(files[0])],
-            "variables": ["ITS_TOKEN"],
+            "reads": [str(files[0]), str(files[-1])],
+            "variables": ["ITS_TOKEN", "THEIR_TOKEN"],
         }
     assert (folder / "state").exists()
     assert not [line for line in hosted.said if "failed" in line]
@@ -344,14 +373,24 @@ async def test_a_timer_that_hangs_is_ended_when_its_next_run_is_due(hosting):
     assert [message["method"] for message in timer.heard] == ["initialize"] * 2
 
 
-async def test_one_process_owns_the_modules(hosting, tmp_path):
-    chat = await puppet("chat")
-    async with hosting():
-        await chat.sessions("active")
-        with pytest.raises(Owned, match="runs your modules"):
-            async with hosting(cwd=tmp_path):
-                pass
-    assert chat.starts == 1
+async def test_one_process_owns_the_modules_and_the_next_takes_over(
+    hosting, open_runtime, tmp_path
+):
+    chat, second, said = await puppet("chat"), await open_runtime(cwd=tmp_path), []
+    clock = second.host.shared(Clock, SetClock)
+    async with contextlib.AsyncExitStack() as later:
+        async with hosting():
+            await chat.sessions("active")
+            await later.enter_async_context(serving(second, said.append, 0))
+            await clock.napping()
+            clock.set("2030-01-01T08:01Z")
+            await clock.napping()
+        assert "runs your modules" in said[0] and chat.starts == 1
+        clock.set("2030-01-01T08:02Z")
+        await chat.until(lambda: chat.starts == 2)
+        await chat.say("hello")
+        assert await chat.reply() == "Done."
+    assert chat.heard[-1]["method"] == "shutdown"
 
 
 async def test_the_examples_chat_over_a_socket_and_sum_up_the_day(hosting, model, cli):

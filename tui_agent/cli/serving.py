@@ -1,20 +1,25 @@
 """Serving a runtime that is open: the API and page, and whatever `cli/services` holds."""
 
+import asyncio
 import os
 import secrets
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 
 from tui_agent.cli.attached import AttachedRuns
 from tui_agent.config.resources import modules_in
 from tui_agent.config.servers import Address, announced, refuse_if_served
 from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.runtime.runtime import Runtime
+from tui_agent.schedule.clock import Clock
 from tui_agent.server.app import application
 from tui_agent.server.hub import Hub
 from tui_agent.server.listener import bound, listening
+from tui_agent.store.leases import Owned
 
 TOKEN_VARIABLE = "TUI_AGENT_TOKEN"
+STANDBY_SECONDS = 5
 
 
 @asynccontextmanager
@@ -35,11 +40,34 @@ async def serving(
             listening(application(hub, token, runs.endpoints), listener)
         )
         for service in modules_in("tui_agent.cli.services"):
+            running = partial(service.running, runtime, say)
             try:
-                await stack.enter_async_context(service.running(runtime, say))
+                await stack.enter_async_context(running())
+            except Owned as owned:
+                say(f"{owned} It takes over when that one ends.")
+                standby = asyncio.create_task(_stand_by(running, runtime, say))
+                stack.push_async_callback(asyncio.wait, [standby])
+                stack.callback(standby.cancel)
             except Refusal as refusal:
                 say(str(refusal))
         yield address
+
+
+async def _stand_by(
+    running: Callable[[], AbstractAsyncContextManager[None]],
+    runtime: Runtime,
+    say: Callable[[str], None],
+) -> None:
+    """Run a service once the process that has it is gone."""
+    clock = runtime.host.shared(Clock, Clock)
+    try:
+        while True:
+            await clock.nap(STANDBY_SECONDS)
+            with suppress(Owned):
+                async with running():
+                    await asyncio.Future()
+    except Refusal as refusal:
+        say(str(refusal))
 
 
 def invitation(address: Address) -> str:

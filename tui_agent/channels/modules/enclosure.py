@@ -1,6 +1,7 @@
 """What a module's process can see: its sandbox and its environment."""
 
 import os
+import re
 import shutil
 import stat
 import sys
@@ -20,6 +21,7 @@ from tui_agent.workspace.sandbox import Confinement, Sandbox
 from tui_agent.workspace.sandbox.places import service_sockets
 
 _VARIABLES = ("PATH", "HOME", "LANG", "TZ", "TERM", "USER", "LOGNAME", OWNER_VARIABLE)
+_JUSTCLAW_FOLDERS = ("JUSTCLAW_CHARACTER", "JUSTCLAW_SKILLS", "JUSTCLAW_WORKSPACE")
 _PRIVATE = ("/home", "/Users", "/root", "/mnt", "/media", "/Volumes")
 # Mounts never follow a module's shebang, since the agent may have written that.
 _INTERPRETERS = ("bun", "deno", "node", "python3")
@@ -45,7 +47,8 @@ class Enclosure:
         )
 
     def _environment(self, module: Manifest) -> dict[str, str]:
-        allowed = {*_VARIABLES, *_entries(self.settings.variables, module)}
+        allowed = {*_VARIABLES, *_JUSTCLAW_FOLDERS, *_entries(self.settings.variables, module)}
+        allowed |= set(re.findall(r"\w+", os.environ.get("JUSTCLAW_SANDBOX_ENV", "")))
         inherited = child_environment().items()
         env = {name: value for name, value in inherited if name in allowed or name[:3] == "LC_"}
         # `modules` may be a link to justclaw's own folder, which is then the home.
@@ -58,7 +61,8 @@ class Enclosure:
         def listed(entries: tuple[str, ...]) -> list[Path]:
             return [self.checkout / Path(each).expanduser() for each in _entries(entries, module)]
 
-        readable, writable = listed(self.settings.readable), listed(self.settings.writable)
+        readable = listed(self.settings.readable) + _paths_in("JUSTCLAW_SANDBOX_RO_PATHS")
+        writable = listed(self.settings.writable) + _paths_in("JUSTCLAW_SANDBOX_RW_PATHS")
         private = {Path.home(), self.checkout, *map(Path, _PRIVATE)} - {Path("/")}
         hidden = [*sorted(private - {*readable, *writable}), config_dir(), data_dir()]
         hidden += [*our_secrets(), *service_sockets()]
@@ -79,6 +83,13 @@ def _entries(written: tuple[str, ...], module: Manifest) -> Iterator[str]:
             yield each
         elif owner.strip() == module.name:
             yield entry.strip()
+
+
+def _paths_in(variable: str) -> list[Path]:
+    """As in justclaw, an entry counts only if it is absolute, exists and is not the root."""
+    paths = (Path(each.strip()) for each in os.environ.get(variable, "").split(":"))
+    present = (path.resolve() for path in paths if path.is_absolute() and os.path.exists(path))  # noqa: PTH110
+    return [path for path in present if path != path.parent]
 
 
 def _interpreters() -> Iterator[Path]:

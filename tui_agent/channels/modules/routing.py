@@ -5,6 +5,7 @@ from typing import Any
 
 from tui_agent.agent.hooks import TurnHooks
 from tui_agent.channels.conversation import Conversation, Turn
+from tui_agent.channels.modules.dialect import tool_call
 from tui_agent.channels.modules.stderr import Stderr
 from tui_agent.channels.modules.supervisor import Supervisor
 from tui_agent.channels.ownership import Facts
@@ -95,8 +96,7 @@ class ModuleConversation(Conversation):
             case ReplyReceived(agent_id=agent) if agent == ROOT:
                 self._calls |= {call.id: call for call in event.message.calls}
             case ToolFinished(result=result) if call := self._calls.pop(result.call_id, None):
-                made = {"tool": call.name, "input": call.input, "output": result.text}
-                self._post.send(self.target, {"type": "tool_call.v1"} | made)
+                self._post.send(self.target, tool_call(call, result, self._wiring.host.project.cwd))
             case InboxItemOpened(item=item) if item.blocking:
                 # A module may not answer: one that the agent wrote would grant it anything.
                 text = f"Waiting for a decision in tui-agent's inbox: {one_line(item.title, 200)}"
