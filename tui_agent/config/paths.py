@@ -4,6 +4,7 @@ import itertools
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,13 @@ def _platform() -> "PlatformDirsABC":
 
 def _home() -> Path | None:
     home = os.environ.get("TUI_AGENT_HOME")
-    return Path(home).expanduser().resolve() if home else None
+    return _real_folder(Path(home).expanduser().absolute()) if home else None
+
+
+@lru_cache(maxsize=1)
+def _real_folder(path: Path) -> Path:
+    """Opening a session asks dozens of times."""
+    return path.resolve()
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,8 @@ def _take(document: Json, section: type[Section], path: Path) -> Json:
     if not isinstance(table, dict):
         raise ConfigError(f"{path}: {section.table} must be a table, written [{section.table}].")
     known = [key for key in table if _normal(key) in section.__struct_fields__]
+    if not known:
+        return {}
     values = {_normal(key): table.pop(key) for key in known}
     for setting in msgspec.structs.fields(section):
         if setting.type == tuple[str, ...] and isinstance(values.get(setting.name), str):

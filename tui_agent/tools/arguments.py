@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -19,8 +20,9 @@ class NoArguments(Data, frozen=True):
     pass
 
 
+@lru_cache(maxsize=256)
 def schema_of(kind: type) -> Json:
-    """Without references or nulls, which some servers cannot take."""
+    """Without references or nulls, which some servers cannot take. Callers share the result."""
     full = msgspec.json.schema(kind)
     return _compact(full, full.pop("$defs", {}))
 
