@@ -1,20 +1,19 @@
 """Eight processes racing for one task, and the time that a hook takes from start to exit.
 
-Run `python benchmarks/handoff.py [ROUNDS]`. It fails unless every round has exactly one owner
+Run `python -m benchmarks.handoff [ROUNDS]`. It fails unless every round has exactly one owner
 and the median hook is within the target. The hook has a full ledger and a lease to renew.
 """
 
 import compileall
 import json
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import ExitStack
-from pathlib import Path
 
+from benchmarks.common import scratch_folder
+from tests.support.process import CHECKOUT
+from tests.support.racing import RACERS, race
 from tui_agent.handoff.actors import Actor
 from tui_agent.handoff.ledger import opened
 from tui_agent.handoff.observations import KEPT, observe
@@ -22,40 +21,6 @@ from tui_agent.handoff.places import Place
 from tui_agent.handoff.service import Service
 
 TARGET_MS = 120
-RACERS = 8
-CHECKOUT = Path(__file__).parents[1]
-
-
-def environment(folder):
-    return {"PATH": os.environ["PATH"], "HOME": str(folder), "PYTHONPATH": str(CHECKOUT)}
-
-
-def race(database, folder, rounds):
-    """How many processes were told in each round that the task is theirs."""
-    command = [sys.executable, __file__, "racer", str(database), str(folder)]
-    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": environment(folder)}
-    with ExitStack() as stack:
-        racers = [
-            stack.enter_context(subprocess.Popen(command, bufsize=0, **options))
-            for _ in range(RACERS)
-        ]
-        for each in racers:
-            each.stdout.readline()
-        owners = []
-        for number in range(rounds):
-            for each in racers:
-                each.stdin.write(b"Task %d\n" % number)
-            replies = [json.loads(each.stdout.readline()) for each in racers]
-            assert len({reply["task_id"] for reply in replies}) == 1
-            owners.append(sum(reply["ok"] for reply in replies))
-        return owners
-
-
-def racer(database, folder):
-    service = Service(Path(database), Place.at(folder), Actor.inferred("racer"))
-    print("ready", flush=True)
-    for summary in sys.stdin:
-        print(json.dumps(service.checkpoint(summary)), flush=True)
 
 
 def hook_times(database, folder, rounds):
@@ -70,17 +35,14 @@ def hook_times(database, folder, rounds):
     command += ["--client", "claude", "--db", str(database)]
     for _ in range(rounds):
         began = time.perf_counter()
-        ran = subprocess.run(
-            command, input=payload, cwd=folder, env=environment(folder), capture_output=True
-        )
+        ran = subprocess.run(command, input=payload, capture_output=True)
         yield (time.perf_counter() - began) * 1000
         assert (ran.returncode, ran.stderr) == (0, b"")
 
 
 def main(rounds):
     compileall.compile_dir(CHECKOUT / "tui_agent", quiet=1)  # As an installer does.
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         single = race(folder / "race.db", folder, rounds).count(1)
         times = sorted(hook_times(folder / "hook.db", folder, rounds))
     median = statistics.median(times)
@@ -90,7 +52,4 @@ def main(rounds):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["racer"]:
-        racer(*sys.argv[2:])
-    else:
-        sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 100))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 100))

@@ -16,20 +16,17 @@ import pty
 import random
 import select
 import subprocess
-import tempfile
 import termios
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from statistics import median, quantiles
 
+from benchmarks.common import scratch_project
 from tests.support.history import exchange
 from tests.support.model_server import ModelServer
 from tests.support.plans import plan_and_dispatch, task
-from tests.support.process import CHECKOUT, COMMAND
+from tests.support.process import COMMAND
 from tests.support.reports import script_reports
-from tests.support.repository import commit, git
 from tests.support.script import Say
 from tests.support.transcript import store
 from tests.support.ui import WIDE, running
@@ -51,25 +48,9 @@ def part_{0}(rows):
 ```
 
 """
+FILES = {"README.md": "# Project\n"}
 PIECES_A_SECOND = 50
 LETTERS = "бгджзилпфцчшщ"  # Nothing else on the screen holds them.
-
-
-@contextmanager
-def scratch_project() -> Iterator[ModelServer]:
-    """An empty home, a cleared environment, a repository and a loopback model."""
-    with tempfile.TemporaryDirectory() as home, ModelServer() as model:
-        settings = {"HOME": home, "TUI_AGENT_HOME": f"{home}/data", "PATH": os.environ["PATH"]}
-        settings |= {"LANG": "C.UTF-8", "TERM": "xterm-256color", "PYTHONPATH": str(CHECKOUT)}
-        os.environ.clear()
-        os.environ.update(settings, **model.environment, TUI_AGENT_MODEL="openai-chat/scripted")
-        Path(home, ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
-        project = Path(home, "project")
-        project.mkdir()
-        os.chdir(project)
-        git(project, "init", "--quiet")
-        commit(project, {"README.md": "# Project\n"})
-        yield model
 
 
 def history(messages: int) -> list:
@@ -173,14 +154,14 @@ def main() -> None:
     parser.add_argument("--keys", type=int, default=300)
     parser.add_argument("--diff-lines", type=int, default=10_000)
     size = parser.parse_args()
-    with scratch_project() as model:
+    with scratch_project(FILES) as model:
         asyncio.run(store(history(size.messages), "keys"))
         keys = time_keys(model, size.children, size.keys)
     times = {
         "key to paint, median": median(keys),
         "key to paint, 99th percentile": quantiles(keys, n=100, method="inclusive")[98],
     }
-    with scratch_project() as model:
+    with scratch_project(FILES) as model:
         times |= asyncio.run(time_switch(size.messages))
         times[f"open a diff of {size.diff_lines:,} lines"] = asyncio.run(
             time_diff(model, size.diff_lines)

@@ -1,29 +1,24 @@
 """A long scripted run in a small context window: no request may be refused, and memory stays flat.
 
-    python benchmarks/long_run.py [--turns 2000] [--window 32000] [--protocol openai-chat]
+    python -m benchmarks.long_run [--turns 2000] [--window 32000] [--protocol openai-chat]
 
 The real program runs with `--print` against the tests' strict loopback server, which here also
 refuses any request that exceeds the window. It counts 3.5 bytes a token, unlike our estimate.
 """
 
 import argparse
-import os
 import random
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 from statistics import median
 
 import psutil
 
-CHECKOUT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(CHECKOUT))
-
-from tests.support.model_server import ModelServer  # noqa: E402
-from tests.support.repository import write  # noqa: E402
-from tests.support.script import Call, Fail, Say  # noqa: E402
+from benchmarks.common import loopback_model, scratch_folder
+from tests.support.process import COMMAND
+from tests.support.repository import write
+from tests.support.script import Call, Fail, Say
 
 RULE = "Never touch setup.py."
 BYTES_PER_TOKEN = 3.5
@@ -77,22 +72,15 @@ def lines(count):
     return "".join(f"value_{number} = compute({number}, 'some text')\n" for number in range(count))
 
 
-def run(arguments, folder):
+def run(arguments):
     model = f"{arguments.protocol}/scripted"
     settings = f'[models."{model}"]\ncontext_window = {arguments.window}\n'
-    write(folder, {f"project/{size}.txt": lines(size) for size in FILE_LINES})
-    write(folder, {"home/config.toml": settings})
-    home = str(folder / "home")
-    with ModelServer() as server:
+    with scratch_folder(settings) as project, loopback_model() as server:
+        write(project, {f"{size}.txt": lines(size) for size in FILE_LINES})
         script = server.script = Script(server, arguments.turns, arguments.window)
-        environment = {"PATH": os.defpath, "PYTHONPATH": str(CHECKOUT), "HOME": home}
-        command = ["--print", f"Work on. {RULE}", "--model", model, "--permission-mode", "bypass"]
+        flags = ["--print", f"Work on. {RULE}", "--model", model, "--permission-mode", "bypass"]
         script.process = psutil.Popen(
-            [sys.executable, "-m", "tui_agent", *command],
-            cwd=folder / "project",
-            env=environment | server.environment | {"TUI_AGENT_HOME": home},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            [*COMMAND, *flags], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
         )
         finished = script.process.communicate()[0].strip() == b"Finished."
         script.refused += len(server.refused)
@@ -105,8 +93,7 @@ def main():
     parser.add_argument("--window", type=int, default=32_000)
     parser.add_argument("--protocol", default="openai-chat")
     arguments, started = parser.parse_args(), time.monotonic()
-    with tempfile.TemporaryDirectory() as folder:
-        script, finished = run(arguments, Path(folder))
+    script, finished = run(arguments)
     if not finished:
         sys.exit(f"The run ended after {script.turn:,} turns.")
     quarter = len(script.memory) // 4

@@ -1,20 +1,16 @@
 """Scripted turns that each add facts to memory: it must stay within its bounds.
 
-    python benchmarks/memory_bounds.py [--turns 1000]
+    python -m benchmarks.memory_bounds [--turns 1000]
 
 The real runtime and databases run in a scratch folder, with a new session every 25 turns.
 """
 
 import argparse
 import asyncio
-import os
 import sys
-import tempfile
 from collections import Counter
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-
+from benchmarks.common import scratch_folder
 from tests.support.remembering import Hoarder, hoard
 from tui_agent.config.sections.memory import MemorySettings
 from tui_agent.memory.bank import CAPACITY
@@ -40,13 +36,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=1000)
     turns = parser.parse_args().turns
-    with tempfile.TemporaryDirectory() as scratch:
-        home, project, path = Path(scratch, "home"), Path(scratch, "project"), os.environ["PATH"]
-        home.mkdir()
-        project.mkdir()
-        (home / "config.toml").write_text('[memory]\nextract = "always"\n')
-        os.environ.clear()
-        os.environ.update(PATH=path, HOME=str(home), TUI_AGENT_HOME=str(home))
+    with scratch_folder('[memory]\nextract = "always"\n') as project:
         return 0 if asyncio.run(measure(project, turns)) else 1
 
 

@@ -7,10 +7,8 @@ Each size runs in a fresh process. It fails if a figure grows faster than the wo
 """
 
 import asyncio
-import os
 import resource
 import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
@@ -19,6 +17,7 @@ from statistics import median
 
 import msgspec
 
+from benchmarks.common import scratch_folder, timed
 from tests.support.plans import task
 from tests.support.repository import commit, git, write
 from tui_agent.domain.base import new_id
@@ -55,12 +54,6 @@ class Model:
 def runtime(answer):
     providers = {"scripted": Model(answer)}
     return Runtime(Options(model="scripted/model", permission_mode="bypass", providers=providers))
-
-
-async def timed(work):
-    started = time.perf_counter()
-    await work
-    return time.perf_counter() - started
 
 
 async def ask(session):
@@ -143,14 +136,7 @@ def make_repository(files):
 
 
 def measure(case, size):
-    with tempfile.TemporaryDirectory() as name:
-        home = Path(name).resolve()
-        settings = '[models."scripted/model"]\ncontext_window = 10_000_000\n'
-        identity = "[user]\nname = Tester\nemail = tester@example.com\n[gc]\nauto = 0\n"
-        write(home, {"data/config.toml": settings, ".gitconfig": identity, "project/README": ""})
-        os.environ.clear()
-        os.environ.update(PATH=os.defpath, HOME=str(home), TUI_AGENT_HOME=str(home / "data"))
-        os.chdir(home / "project")
+    with scratch_folder('[models."scripted/model"]\ncontext_window = 10_000_000\n'):
         figures = {f"{what}, s": value for what, value in asyncio.run(case(size)).items()}
     return figures | {"peak memory, MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
 

@@ -1,7 +1,7 @@
 """How long a search of many stored messages takes, and what indexing adds to a commit.
 
 The messages are pieces of Python's standard library, drawn with a fixed seed, and every tenth
-gets some Chinese. Run `python benchmarks/search.py [MESSAGES]`. It fails past the target.
+gets some Chinese. Run `python -m benchmarks.search [MESSAGES]`. It fails past the target.
 """
 
 import asyncio
@@ -9,10 +9,9 @@ import random
 import statistics
 import sys
 import sysconfig
-import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.common import scratch_folder, timed
 from tui_agent.domain.events.agent import ToolFinished
 from tui_agent.domain.events.session import SessionRenamed, SessionStarted
 from tui_agent.domain.messages import ToolResult
@@ -38,12 +37,7 @@ def messages(count):
 
 
 async def median_ms(work, repeats):
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        await work()
-        times.append((time.perf_counter() - began) * 1000)
-    return statistics.median(times)
+    return 1000 * statistics.median([await timed(work()) for _ in range(repeats)])
 
 
 async def measure(database, count):
@@ -66,8 +60,8 @@ async def measure(database, count):
 
 
 async def main(count):
-    with tempfile.TemporaryDirectory() as folder:
-        database = await Database.open(Path(folder) / "sessions.db")
+    with scratch_folder() as folder:
+        database = await Database.open(folder / "sessions.db")
         try:
             return await measure(database, count)
         finally:

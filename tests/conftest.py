@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.home import MODEL, make_home
 from tests.support.model_server import ModelServer
 from tests.support.repository import commit, git
 from tui_agent.cli.main import run
 from tui_agent.runtime.options import Options
 from tui_agent.runtime.runtime import Runtime
 
-MODEL = "openai-chat/scripted"
-_KEPT_VARIABLES = ("PATH", "PYTEST_", "TUI_AGENT_TEST_", "TEXTUAL_SNAPSHOT_")
+_KEPT_VARIABLES = ("PATH", "PYTEST_", "TUI_AGENT_TEST_")
 
 settings.register_profile(
     "seeded",
@@ -35,16 +35,8 @@ def home(tmp_path, monkeypatch):
         if not name.startswith(_KEPT_VARIABLES):
             monkeypatch.delenv(name)
     folder = tmp_path / "home"
-    folder.mkdir()
-    (folder / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
-    for name, value in {
-        "HOME": folder,
-        "TUI_AGENT_HOME": folder / ".tui-agent",
-        "GIT_CONFIG_NOSYSTEM": 1,
-        "LANG": "C.UTF-8",
-        "TERM": "xterm-256color",
-    }.items():
-        monkeypatch.setenv(name, str(value))
+    for name, value in make_home(folder).items():
+        monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
     return folder
 

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.handoff import race
+from tests.support.racing import race
 from tests.support.repository import git
 from tui_agent.domain.errors import Refusal
 from tui_agent.handoff.budget import encoded

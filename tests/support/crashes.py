@@ -15,6 +15,7 @@ from contextlib import closing, suppress
 
 import psutil
 
+from tests.support.home import MODEL, make_home
 from tests.support.model_server import ModelServer
 from tests.support.plans import task
 from tests.support.process import CHECKOUT, COMMAND
@@ -71,7 +72,7 @@ def _child(name, seen):
 class CrashRun:
     def __init__(self, folder):
         self.home, self.repo, self.pipe = folder / "home", folder / "project", folder / "pipe"
-        write(self.home, {".gitconfig": "[user]\nname = Tester\nemail = tester@example.com\n"})
+        variables = make_home(self.home)
         git(folder, "init", "--quiet", "--template", "", "project")
         git(self.repo, "config", "include.path", str(self.home / ".gitconfig"))
         commit(self.repo, {"shared.txt": SHARED})
@@ -80,11 +81,9 @@ class CrashRun:
         announcing = f'#!/bin/sh\necho git "$@" 1<>{self.pipe}\nexec {shutil.which("git")} "$@"\n'
         write(folder, {"bin/git": announcing})
         (folder / "bin/git").chmod(0o755)
-        self.env = {
+        self.env = variables | {
             "PATH": f"{folder / 'bin'}:{os.environ['PATH']}",
-            "HOME": str(self.home),
-            "TUI_AGENT_HOME": str(self.home / "data"),
-            "TUI_AGENT_MODEL": "openai-chat/scripted",
+            "TUI_AGENT_MODEL": MODEL,
             "PYTHONPATH": str(CHECKOUT),
         }
         self.lines = []
@@ -130,7 +129,9 @@ class CrashRun:
         )
 
     def _query(self, sql):
-        with closing(sqlite3.connect(next(self.home.glob("data/projects/*/sessions.db")))) as db:
+        with closing(
+            sqlite3.connect(next(self.home.glob(".tui-agent/projects/*/sessions.db")))
+        ) as db:
             return db.execute(sql).fetchall()
 
     def _count(self, event):
