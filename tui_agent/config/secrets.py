@@ -30,7 +30,6 @@ SECRET_PATH = re.compile(
     r"|/id_(rsa|dsa|ecdsa|ed25519)$|\.(pem|key|p12|pfx)$",
     re.IGNORECASE,
 )
-SECRET_VARIABLE = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?KEY)(_|$)")
 
 
 def our_secrets() -> list[Path]:

@@ -1,9 +1,10 @@
 """Taking secrets out of text before it is kept or passed on. It goes by their shapes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 REDACTED = "[redacted]"
+SECRET_VARIABLE = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?KEY)(_|$)")
 _SHORTEST_KNOWN = 8  # A shorter value would match ordinary words.
 _SECRET_NAME = r"(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret)[ _-]?key)"
 # The group `secret` is what goes. Repeats that can backtrack are bounded, so time stays linear.
@@ -33,6 +34,10 @@ def redacted(text: str, known: Iterable[str] = ()) -> str:
     for shape in _SHAPES:  # Compiled on first use, which keeps start-up short.
         text = re.sub(shape, _without_secret, text)
     return text
+
+
+def secrets_in(environment: Mapping[str, str]) -> list[str]:
+    return [environment[name] for name in environment if SECRET_VARIABLE.search(name)]
 
 
 def _without_secret(found: re.Match[str]) -> str:

@@ -19,8 +19,11 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, width: int = 80) -> str:
-    line = " ".join(printable(text[: width * 8]).split())
-    return line if len(line) <= width else line[: width - 1] + "…"
+    return cut(" ".join(printable(text[: width * 8]).split()), width)
+
+
+def cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def clip(text: str, limit: int) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from tui_agent.handoff.text import cut
+from tui_agent.domain.text import cut
 
 Reply = dict[str, Any]
 _SHORTEST_TEXT = 40

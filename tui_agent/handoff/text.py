@@ -4,8 +4,8 @@ import hashlib
 import os
 import re
 
-from tui_agent.domain.redaction import REDACTED, redacted
-from tui_agent.domain.text import printable
+from tui_agent.domain.redaction import REDACTED, redacted, secrets_in
+from tui_agent.domain.text import cut, printable
 
 _READ_PAST_LIMIT = 4000  # So that a secret which the limit cuts through is still recognised.
 _WORD = r"(?:key|token|pass(?:word|wd)|secret|authorization)"
@@ -21,18 +21,9 @@ def stored(text: str, limit: int) -> str:
     """One line of at most `limit` characters, without secrets or control codes."""
     if not text:
         return ""
-    safe = redacted(printable(text[: limit + _READ_PAST_LIMIT]), _secrets_in_use())
+    safe = redacted(printable(text[: limit + _READ_PAST_LIMIT]), secrets_in(os.environ))
     return cut(re.sub(_NAMED, rf"\1{REDACTED}", " ".join(safe.split())), limit)
-
-
-def cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def digest(text: str, length: int = 64) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:length]
-
-
-def _secrets_in_use() -> list[str]:
-    endings = ("_API_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
-    return [value for name, value in os.environ.items() if name.endswith(endings)]

@@ -5,11 +5,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tui_agent.config.secrets import SECRET_VARIABLE
 from tui_agent.domain.base import new_id
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.memory import FACTS, USUAL_IMPORTANCE, Kind, Memory
-from tui_agent.domain.redaction import redacted
+from tui_agent.domain.redaction import redacted, secrets_in
 from tui_agent.domain.text import one_line
 from tui_agent.memory.terms import terms
 
@@ -50,11 +49,7 @@ def entry(
 
 def excerpt(text: str, width: int) -> str:
     """Secrets go before the cut is made, since half of one would not be recognised."""
-    return one_line(without_secrets(text[: width * 10]), width)
-
-
-def without_secrets(text: str) -> str:
-    return redacted(text, [os.environ[name] for name in os.environ if SECRET_VARIABLE.search(name)])
+    return one_line(redacted(text[: width * 10], secrets_in(os.environ)), width)
 
 
 def line_of(memory: Memory) -> str:

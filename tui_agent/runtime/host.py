@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 from tui_agent.config.paths import Project
 from tui_agent.config.sections.models import ModelSettings
-from tui_agent.config.sections.permissions import PermissionSettings
+from tui_agent.config.sections.permissions import PermissionSettings, SandboxSettings
 from tui_agent.config.settings import Settings
 from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Trust
@@ -59,6 +59,10 @@ class Host:
     @property
     def default_mode(self) -> Mode:
         return parse_mode(self.options.permission_mode or self.settings[PermissionSettings].mode)
+
+    @property
+    def sandbox_mode(self) -> str:
+        return self.options.sandbox or self.settings[SandboxSettings].mode
 
     def shared(self, kind: type[T], make: Callable[[], T]) -> T:
         """The one instance of a feature's service, made on first use."""

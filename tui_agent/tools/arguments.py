@@ -20,9 +20,13 @@ class NoArguments(Data, frozen=True):
     pass
 
 
-@lru_cache(maxsize=256)
 def schema_of(kind: type) -> Json:
     """Without references or nulls, which some servers cannot take. Callers share the result."""
+    return _schema(kind)
+
+
+@lru_cache(maxsize=256)
+def _schema(kind: type) -> Json:
     full = msgspec.json.schema(kind)
     return _compact(full, full.pop("$defs", {}))
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from tui_agent.config.credentials import child_environment
-from tui_agent.config.secrets import SECRET_VARIABLE
 from tui_agent.domain.access import Grant, Scope
+from tui_agent.domain.redaction import SECRET_VARIABLE
 
 _NO_PROMPTS = {
     "PAGER": "cat",

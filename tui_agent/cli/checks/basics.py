@@ -3,7 +3,6 @@
 import shutil
 
 from tui_agent.cli.checks import Finding
-from tui_agent.config.sections.permissions import SandboxSettings
 from tui_agent.runtime.host import Host
 from tui_agent.workspace.git import git_version
 from tui_agent.workspace.sandbox import find_sandbox
@@ -23,11 +22,10 @@ async def _git(host: Host) -> Finding:
 
 
 def _sandbox(host: Host) -> Finding:
-    wanted = host.options.sandbox or host.settings[SandboxSettings].mode
-    if wanted == "off":
+    if host.sandbox_mode == "off":
         return Finding("sandbox", "warning", "It is turned off.")
     if isinstance(found := find_sandbox(), str):
-        return Finding("sandbox", "failed" if wanted == "on" else "warning", f"{found}.")
+        return Finding("sandbox", "failed" if host.sandbox_mode == "on" else "warning", f"{found}.")
     return Finding("sandbox", "ok", found.program)
 
 

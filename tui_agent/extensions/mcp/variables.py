@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tui_agent.config.credentials import SECRET_VARIABLES, child_environment
-from tui_agent.config.secrets import SECRET_VARIABLE
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.redaction import SECRET_VARIABLE
 from tui_agent.extensions.mcp.definition import Definition
 
 _VARIABLE = re.compile(r"(?:\$\{(?:env:)?|\{env:)([A-Za-z_]\w*)(?::-([^}]*))?\}")

@@ -37,9 +37,8 @@ def install(wiring: Wiring) -> None:
 def launcher(wiring: Wiring) -> Launcher:
     host = wiring.host
     settings = host.settings[SandboxSettings]
-    wanted = host.options.sandbox or settings.mode
-    found = "it is off" if wanted == "off" else find_sandbox()
-    if wanted == "on" and isinstance(found, str):
+    found = "it is off" if host.sandbox_mode == "off" else find_sandbox()
+    if host.sandbox_mode == "on" and isinstance(found, str):
         raise ConfigError(f"There is no sandbox: {found}. Mend that, or use --sandbox off.")
     return Launcher(host.project.root, settings, None if isinstance(found, str) else found)
 
