@@ -5,12 +5,15 @@ import signal
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import pytest
+
 from tests.support.plans import asked_for, held
 from tests.support.process import start
 from tests.support.script import Say
 from tests.support.serving import Api
 from tui_agent.config.paths import Project
 from tui_agent.config.servers import find_server
+from tui_agent.store.leases import Owned
 
 
 @asynccontextmanager
@@ -24,6 +27,25 @@ async def server_process():
                 yield process, api
         finally:
             process.kill()
+
+
+async def test_the_server_gives_up_a_session_once_it_is_idle(repo, model, open_runtime):
+    model.reply(working := held(Say("One.")), "Two.")
+    terminal = await open_runtime()
+    async with server_process() as (_, api):
+        session_id = (await api.post("/chat", query="one", wait=False))["sessionId"]
+        await asked_for(working)
+        with pytest.raises(Owned):
+            await terminal.resume(session_id)
+
+        working.release.set()
+        assert (await api.post("/chat", query="two", sessionId=session_id))["reply"] == "Two."
+        assert (await terminal.resume(session_id)).state.root.last_text == "Two."
+        again = {"query": "three", "sessionId": session_id}
+        assert (await api.http.post("/chat", json=again)).status_code == 409
+
+        await terminal.close_session(session_id)
+        assert (await api.post("/chat", **again))["reply"] == "Done."
 
 
 async def test_a_killed_server_loses_no_input_and_the_next_takes_it_up(repo, model):

@@ -16,11 +16,12 @@ from tui_agent.domain.base import new_id
 from tui_agent.extensions.plugins.loading import load_plugins
 from tui_agent.providers.debug_log import LoggedModels
 from tui_agent.providers.models import Models
+from tui_agent.runtime.giving_way import ask_for
 from tui_agent.runtime.host import Host
 from tui_agent.runtime.options import Options
 from tui_agent.runtime.session import Session
 from tui_agent.store.database import Database
-from tui_agent.store.leases import Leases
+from tui_agent.store.leases import Leases, Owned
 from tui_agent.store.log import EventLog
 from tui_agent.store.sessions import find_session
 from tui_agent.workspace.repository import Repository
@@ -83,13 +84,25 @@ class Runtime:
     ) -> Session:
         """Open the session whose id starts with `session_id`, or the latest.
 
-        One that is open already keeps the options that it has.
+        One that is open already keeps the options that it has. An idle one is taken over from
+        `tui-agent serve`.
         """
-        return await self._open(await find_session(self.host.log.database, session_id), options)
+        found = await find_session(self.host.log.database, session_id)
+        try:
+            return await self._open(found, options)
+        except Owned:
+            await ask_for(self.host.project, found)
+            return await self._open(found, options)
 
     async def close_session(self, session_id: str) -> None:
         if session := self._sessions.pop(session_id, None):
             await session._close()
+
+    async def _let_go(self, session_id: str) -> None:
+        """Close a session, unless that would end anything."""
+        async with self._opening:
+            if (session := self._sessions.get(session_id)) and session._at_rest:
+                await self.close_session(session_id)
 
     async def _reload(self) -> None:
         """Close every session, and read the settings and what is trusted afresh."""

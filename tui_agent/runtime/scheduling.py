@@ -25,7 +25,8 @@ async def run_schedules(runtime: Runtime, report: Report = lambda *_: None) -> N
 
     async def attend(job: Schedule) -> None:
         options = replace(runtime.host.options, allowed_tools=job.allowance.allowed)
-        session = await runtime.resume(job.session_id, options)
+        # Not `resume`, which would take the session from a server that is about to run the job.
+        session = await runtime._open(job.session_id, options)
         if news := await session.send(RunDueSchedule(job.id)):
             report(session, news)
 

@@ -26,6 +26,7 @@ R = TypeVar("R")
 class Session:
     def __init__(self, wiring: Wiring) -> None:
         self._wiring = wiring
+        self._in_a_channel = False
 
     @classmethod
     async def _open(cls, host: Host, session_id: str) -> "Session":
@@ -92,7 +93,12 @@ class Session:
 
     def _install(self, feature: Callable[[Wiring], R]) -> R:
         """For a channel, which brings tools and hooks to the sessions that it drives."""
+        self._in_a_channel = True
         return feature(self._wiring)
+
+    @property
+    def _at_rest(self) -> bool:
+        return not (self.busy or self._in_a_channel or "jobs" in self.badges)
 
     async def is_slash_command(self, line: str) -> bool:
         """A prompt may also begin with a path."""

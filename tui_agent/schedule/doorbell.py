@@ -1,4 +1,4 @@
-"""Telling a project's schedulers, in any process, that its jobs changed, so that none polls."""
+"""Telling listeners in any process that something changed, such as the jobs, so none polls."""
 
 import asyncio
 import errno
@@ -10,14 +10,18 @@ from pathlib import Path
 from tui_agent.domain.base import new_id
 
 
-def ring(folder: Path) -> None:
+def ring(folder: Path) -> bool:
+    """Says whether anybody listens."""
+    heard = False
     for pipe in folder.glob("*.bell"):
         try:
             with os.fdopen(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0) as file:
                 file.write(b"!")
+            heard = True
         except OSError as error:
             if error.errno == errno.ENXIO:  # Its listener was killed.
                 pipe.unlink(missing_ok=True)
+    return heard
 
 
 @contextmanager

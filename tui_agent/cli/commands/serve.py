@@ -24,6 +24,7 @@ async def _serve(options: Options, port: int | None) -> None:
     from tui_agent.cli.serving import invitation, serving
     from tui_agent.config.resources import modules_in
     from tui_agent.domain.errors import Refusal
+    from tui_agent.runtime.giving_way import giving_way
     from tui_agent.runtime.runtime import Runtime
 
     async with Runtime(options) as runtime:
@@ -34,6 +35,9 @@ async def _serve(options: Options, port: int | None) -> None:
             await runtime.host.models.warm_up(runtime.host.default_model)
         except Refusal as refusal:
             warn(str(refusal))
-        async with serving(runtime, warn, port) as address:
+        async with (
+            serving(runtime, warn, port) as address,
+            giving_way(runtime.host.project, runtime._let_go),
+        ):
             say(invitation(address))
             await asyncio.Future()
