@@ -1,6 +1,7 @@
 """Model keys: where they come from, and keeping them from other programs."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from tui_agent.config.files import read_toml
@@ -22,9 +23,10 @@ def keep_secret(variable: str) -> None:
     SECRET_VARIABLES.add(variable)
 
 
-def child_environment() -> dict[str, str]:
+def child_environment(added: Mapping[str, str] | None = None) -> dict[str, str]:
     """The environment for any program that we start."""
-    kept = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
+    given = {**os.environ, **(added or {})}
+    kept = {name: value for name, value in given.items() if name not in SECRET_VARIABLES}
     return kept | {OWNER_VARIABLE: OWNER_MARK}
 
 

@@ -1,4 +1,4 @@
-"""Permission rules from Claude Code's and opencode's settings."""
+"""Permission rules from the settings of Claude Code, Codex and opencode."""
 
 import json
 import re
@@ -14,13 +14,16 @@ from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Trust, Wish
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
+from tui_agent.extensions import opencode_config
+from tui_agent.extensions.codex_rules import prefix_rules
 from tui_agent.extensions.opencode_rules import last_one_wins, written_rules
 from tui_agent.extensions.places import Place, places
+from tui_agent.extensions.settings_files import files_in
 from tui_agent.permissions.rules import STRICTEST_FIRST, Rule, Verdict
 
 KIND = "rules"
 CLAUDE_SETTINGS = (".claude/settings.local.json", ".claude/settings.json")
-_OPENCODE = ("opencode.json", "opencode.jsonc")
+_OPENCODE = opencode_config.NAMES
 _BAN_LIST = re.compile(rf'"(deny|ask)"\s*:\s*\[((?:{JSON_STRING}|[^\]"])*+)', re.IGNORECASE)
 
 
@@ -36,10 +39,13 @@ class ImportedRules:
     @classmethod
     def read(cls, project: Project, sources: Sources) -> "ImportedRules":
         imported = cls(project, sources)
-        local = (*CLAUDE_SETTINGS, *_OPENCODE, *(f".opencode/{name}" for name in _OPENCODE))
-        user = ("~/.claude/settings.json", *(f"~/.config/opencode/{name}" for name in _OPENCODE))
+        local = (*CLAUDE_SETTINGS, *opencode_config.LOCAL)
+        user = ("~/.claude/settings.json", *opencode_config.USER)
         for place in places(project, local=local, user=user):
             imported._add(place)
+        for folder in places(project, local=[".codex/rules"], user=["~/.codex/rules"]):
+            for path in files_in(folder.path, ".rules"):
+                imported._add(Place(path, folder.own))
         return imported
 
     @property
@@ -54,7 +60,7 @@ class ImportedRules:
     def _add(self, place: Place) -> None:
         path = place.path
         try:
-            rules = self._rules_of(place, read_json(path))
+            rules = self._rules_of(place)
             self.sources.loaded(KIND, path, f"rules: {len(rules)}")
         except ConfigError as error:
             self.sources.skipped(KIND, path, str(error))
@@ -65,7 +71,10 @@ class ImportedRules:
             wish = Wish.of(self.project, path, f"allow {rule.text}") if wished else None
             self.rules.append((verdict, rule, wish))
 
-    def _rules_of(self, place: Place, document: Json) -> list[tuple[Verdict, Rule]]:
+    def _rules_of(self, place: Place) -> list[tuple[Verdict, Rule]]:
+        if place.path.suffix.lower() == ".rules":
+            return self._parsed(place, prefix_rules(place.path))
+        document = read_json(place.path)
         if place.path.name in _OPENCODE:
             written = written_rules(document, lambda text: self.sources.warn(place.path, text))
             return list(last_one_wins(self._parsed(place, written)))
@@ -112,7 +121,9 @@ def _legible_bans(path: Path) -> list[tuple[Verdict, str]]:
     bans: list[tuple[Verdict, str]] = []
     with suppress(ConfigError):
         text = without_comments(read_text(path)).translate({0x201C: '"', 0x201D: '"'})
-        if path.name in _OPENCODE and re.search(r'"(deny|ask)"', text):
+        if path.suffix.lower() == ".rules":
+            return [("ask", "Bash")] if re.search("forbidden|prompt", read_text(path)) else []
+        if path.name in _OPENCODE and re.search(r'"(deny|ask|tools)"', text):
             return [("ask", tool) for tool in ("Bash", "Edit", "WebFetch")]
         for word, items in _BAN_LIST.findall(text):
             for item in re.findall(JSON_STRING, items):

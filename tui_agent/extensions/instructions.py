@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -15,6 +16,7 @@ from tui_agent.config.secrets import SECRET_PATH, our_secrets
 from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Trust, Wish
 from tui_agent.domain.errors import ConfigError
+from tui_agent.extensions.opencode_config import instruction_files
 from tui_agent.extensions.places import (
     Place,
     entries,
@@ -26,6 +28,7 @@ from tui_agent.extensions.places import (
 
 KIND = "instructions"
 MOST_HOPS = 4
+_MOST_FOLDERS = 5000
 _GLOBAL = ("~/.config/opencode", "~/.codex", "~/.claude", ".")
 _NAMES = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md")
 _CODE = r"^ *(?P<fence>`{3,}|~{3,}).*?(?:^ *(?P=fence)|\Z)|`[^`\n]*`"
@@ -58,7 +61,16 @@ class Instructions:
             inside = folder.is_relative_to(root)
             found = _files_in(folder) if inside else _exactly_named(folder)
             files += [Place(path, False) for path in found]
-        return self._read(files)
+        return self._read([*files, *instruction_files(self._project, self._sources)])
+
+    def list_nested(self) -> None:
+        """For the user to see what an agent would be given further down."""
+        for top, folders, _ in islice(os.walk(self._project.root), _MOST_FOLDERS):
+            folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
+            if not self._project.cwd.is_relative_to(top):
+                for passage in self.within(Path(top)):
+                    note = f"{len(passage.text):,} characters, once an agent reaches that folder"
+                    self._sources.loaded(KIND, passage.path, note)
 
     def within(self, folder: Path) -> list[Passage]:
         """Those of a folder that is not on the way to the starting one."""

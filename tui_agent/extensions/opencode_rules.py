@@ -66,6 +66,17 @@ def last_one_wins(rules: list[tuple[Verdict, Rule]]) -> Iterator[tuple[Verdict, 
 
 
 def _entries(document: Json) -> Iterator[tuple[str, str, Any]]:
+    """`build` is the agent that opencode's users talk to, so its rules are the session's."""
+    agents = lookup(document, "agent") or lookup(document, "agents")
+    for part in (document, lookup(agents, "build")):
+        tools = lookup(part, "tools")
+        for tool, on in tools.items() if isinstance(tools, dict) else ():
+            if str(on).lower() == "false":
+                yield "edit" if tool in ("write", "patch") else tool, "*", "deny"
+        yield from _permissions(part)
+
+
+def _permissions(document: Json) -> Iterator[tuple[str, str, Any]]:
     table = lookup(document, "permission") or lookup(document, "permissions") or {}
     if isinstance(table, list):
         for rule in table:

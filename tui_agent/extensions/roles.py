@@ -1,20 +1,31 @@
-"""Roles from Markdown files: ours, Claude Code's sub-agents and opencode's agents."""
+"""Roles from files: ours, and the agents of Claude Code, Codex and opencode."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
+from tui_agent.config.files import read_toml
 from tui_agent.config.lenient import Document, folded, lookup
 from tui_agent.config.paths import Project
+from tui_agent.config.resources import prompt
 from tui_agent.config.sources import Sources
 from tui_agent.domain.agents import Role
-from tui_agent.domain.errors import ConfigError
-from tui_agent.extensions.places import markdown_under, places, read_markdown, words
+from tui_agent.domain.errors import ConfigError, Refusal
+from tui_agent.extensions.opencode_config import inline, is_inline, read_inline
+from tui_agent.extensions.places import Place, markdown_under, places, read_markdown, words
+from tui_agent.extensions.settings_files import files_in
 
 KIND = "role"
-_FOLDERS = (".tui-agent/roles", ".claude/agents", ".opencode/agents", ".opencode/agent")
+_FOLDERS = (
+    ".tui-agent/roles",
+    ".claude/agents",
+    ".codex/agents",
+    ".opencode/agents",
+    ".opencode/agent",
+)
 _USER_FOLDERS = (
     "roles",
     "~/.claude/agents",
+    "~/.codex/agents",
     "~/.config/opencode/agents",
     "~/.config/opencode/agent",
 )
@@ -39,6 +50,12 @@ _OUR_TOOLS = {
     "askuserquestion": ("ask_user_question",),
 }
 _MODEL_ALIASES = ("", "inherit", "default", "sonnet", "opus", "haiku")
+_BUILT_IN = {
+    "build": "",
+    "general-purpose": "general",
+    "explore": "researcher",
+    "plan": "researcher",
+}
 Warn = Callable[[str], None]
 
 
@@ -47,32 +64,76 @@ def find_roles(
 ) -> dict[str, Role]:
     """`is_usable` says whether a model can be asked."""
     roles: dict[str, Role] = {}
-    for place in places(project, local=_FOLDERS, user=_USER_FOLDERS):
-        for path in markdown_under(place.path):
-            with sources.reading(KIND, path):
-                document = read_markdown(path)
-                if not document.fields or document.flag("disable"):
-                    reason = "it is disabled" if document.fields else "it has no front matter"
-                    sources.skipped(KIND, path, reason, quietly=True)
-                    continue
-                role = _role(document, sources, is_usable)
-                if roles.setdefault(role.name, role) is role:
-                    sources.loaded(KIND, path, role.name)
-                else:
-                    sources.skipped(KIND, path, f"another role is named {role.name}", quietly=True)
+    for file in _files(project):
+        path = file.path
+        with sources.reading(KIND, path):
+            document = _read(file, project)
+            if reason := _why_no_role(document):
+                sources.skipped(KIND, path, reason, quietly=True)
+                continue
+            role = _role(document, sources, is_usable)
+            if roles.setdefault(role.name, role) is role:
+                sources.loaded(KIND, path, role.name)
+            else:
+                sources.skipped(KIND, path, f"another role is named {role.name}", quietly=True)
     return roles
+
+
+def role_for(agent: str, roles: Collection[str]) -> str:
+    """The role that stands for an agent of another tool. Empty: the root itself."""
+    if not agent or agent in roles:
+        return agent
+    if agent.lower() not in _BUILT_IN:
+        raise Refusal(f"It is for the agent {agent}, but the roles are: {', '.join(roles)}.")
+    return _BUILT_IN[agent.lower()]
+
+
+def model_of(document: Document, sources: Sources, is_usable: Callable[[str], bool]) -> str:
+    """The model that a file names. Empty: the session's."""
+    written = document.text("model")
+    if written.lower() in _MODEL_ALIASES:
+        return ""
+    provider = "openai" if written.startswith("gpt-") else "anthropic"
+    if is_usable(model := written if "/" in written else f"{provider}/{written}"):
+        return model
+    sources.warn(document.path, f"The model {written} is not set up, so the session's is used.")
+    return ""
+
+
+def _files(project: Project) -> list[Place]:
+    files = [
+        Place(path, place.own)
+        for place in places(project, local=_FOLDERS, user=_USER_FOLDERS)
+        for path in (*markdown_under(place.path), *files_in(place.path, ".toml"))
+    ]
+    files += [entry for entry, _ in inline(project, "agent")]
+    return sorted(files, key=lambda file: file.own)
+
+
+def _read(file: Place, project: Project) -> Document:
+    if is_inline(file.path):
+        return read_inline(file, project)
+    if file.path.suffix.lower() != ".toml":
+        return read_markdown(file.path)
+    fields = read_toml(file.path)
+    if lookup(fields, "sandbox_mode") == "read-only":
+        fields["read_only"] = "true"
+    return Document(file.path, fields, str(lookup(fields, "developer_instructions", "")).strip())
+
+
+def _why_no_role(document: Document) -> str:
+    if is_inline(document.path) and document.text("name") == "build":
+        return "it is opencode's main agent: only its tools and permissions are read, as rules"
+    if not document.fields:
+        return "it has no front matter"
+    return "it is disabled" if document.flag("disable") else ""
 
 
 def _role(document: Document, sources: Sources, is_usable: Callable[[str], bool]) -> Role:
     def warn(problem: str) -> None:
         sources.warn(document.path, problem)
 
-    fields, model = document.fields, document.text("model")
-    if model.lower() in _MODEL_ALIASES:
-        model = ""
-    elif not is_usable(model := model if "/" in model else f"anthropic/{model}"):
-        warn(f"The model {document.text('model')} is not set up, so the session's is used.")
-        model = ""
+    fields, model = document.fields, model_of(document, sources, is_usable)
     allowed, denied = _tools(lookup(fields, "tools") or lookup(fields, "allowed-tools"), warn)
     if lookup(fields, "tools") == []:
         allowed = ()
@@ -85,10 +146,15 @@ def _role(document: Document, sources: Sources, is_usable: Callable[[str], bool]
     if turns and not (turns.isdecimal() and len(turns) < 9 and int(turns)):
         raise ConfigError(f"The limit of turns, {turns}, is not a whole number above 0.")
     planning = document.text("permissionMode").lower() == "plan"
+    planning |= is_inline(document.path) and document.text("name") in ("plan", "explore")
+    body = document.body
+    if skills := ", ".join(words(lookup(fields, "skills", ""))):
+        body += f"\n\n{prompt(__name__, 'role_skills', names=skills)}"
+        allowed = None if allowed is None else (*allowed, "skill")
     return Role(
         "-".join((document.text("name") or document.path.stem).split()),
         document.text("description"),
-        document.body,
+        body,
         model,
         allowed,
         tuple(dict.fromkeys(denied)),

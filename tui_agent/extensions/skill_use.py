@@ -1,6 +1,7 @@
 """Using a skill or a command, by the `skill` tool or as `/name`."""
 
 import asyncio
+from collections.abc import Collection
 from types import MappingProxyType
 
 from tui_agent.agent.hooks import TurnHooks
@@ -12,6 +13,7 @@ from tui_agent.domain.agents import ROOT, AgentSpec
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import Refusal
 from tui_agent.extensions.notes import tell_unheard
+from tui_agent.extensions.roles import role_for
 from tui_agent.extensions.skills import Recipe, Recipes, index
 from tui_agent.extensions.templates import filled
 from tui_agent.permissions.policy import Policy
@@ -31,8 +33,9 @@ class SkillUse(TurnHooks):
         project: Project,
         recipes: Recipes,
         trust: Trust,
+        roles: Collection[str],
     ) -> None:
-        self.recipes = recipes
+        self.recipes, self._roles = recipes, roles
         self._journal, self._gate, self._policy, self._project = journal, gate, policy, project
         # Settled now, so that not even --trust lets an agent write itself a permission.
         self._trusted = {wish for wish in recipes.wishes() if trust.allows(wish)}
@@ -60,9 +63,12 @@ class SkillUse(TurnHooks):
 
         if agent.id == ROOT and (recipe.own or recipe.wish(self._project) in self._trusted):
             self._policy.add("allow", recipe.allowed_tools, _GRANTED)
-        body = await filled(recipe, line, run)
-        if not recipe.is_skill:
-            return body
+        body = await filled(recipe, line, run, self._journal.state.session_id)
+        text = self._with_its_folder(recipe, body) if recipe.is_skill else body
+        role = role_for(recipe.delegate, self._roles) if agent.id == ROOT else ""
+        return prompt(__name__, "skill_delegated", role=role, body=text) if role else text
+
+    def _with_its_folder(self, recipe: Recipe, body: str) -> str:
         folder = recipe.document.path.parent
         if recipe.own or folder.resolve().is_relative_to(self._project.root):
             self._policy.open_for_reading(folder)

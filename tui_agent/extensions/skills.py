@@ -12,6 +12,7 @@ from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Wish
 from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.text import one_line
+from tui_agent.extensions.opencode_config import file_of, inline, is_inline, read_inline
 from tui_agent.extensions.places import (
     Place,
     entries,
@@ -24,13 +25,22 @@ from tui_agent.extensions.places import (
 
 MAX_DESCRIPTION = 1024
 MAX_INDEX = 16_000
-_SKILLS = ("skills", ".tui-agent/skills", ".agents/skills", ".claude/skills", ".opencode/skills")
+_SKILLS = (
+    "skills",
+    ".tui-agent/skills",
+    ".agents/skills",
+    ".claude/skills",
+    ".codex/skills",
+    ".opencode/skills",
+    ".opencode/skill",
+)
 _USER_SKILLS = (
     "skills",
     "~/.agents/skills",
     "~/.claude/skills",
     "~/.codex/skills",
     "~/.config/opencode/skills",
+    "~/.config/opencode/skill",
 )
 _COMMANDS = (".tui-agent/commands", ".claude/commands", ".opencode/commands", ".opencode/command")
 _USER_COMMANDS = (
@@ -65,6 +75,13 @@ class Recipe:
     @property
     def for_user(self) -> bool:
         return self.document.flag("user-invocable", default=True)
+
+    @property
+    def delegate(self) -> str:
+        """The agent that its author wants to do it, if that is not the one in the conversation."""
+        document = self.document
+        forked = document.text("context").lower() == "fork" or document.flag("subtask")
+        return document.text("agent") or ("general" if forked else "")
 
     def wish(self, project: Project) -> Wish:
         text = f"allow {', '.join(self.allowed_tools)} while /{self.name} runs"
@@ -104,18 +121,24 @@ class Recipes:
                 name = ":".join(path.relative_to(place.path).with_suffix("").parts)
                 if path.stem.lower() != "readme":
                     yield Place(path, place.own), name, False
+        yield from ((entry, name, False) for entry, name in inline(self._project, "command"))
 
     def _recipe(self, file: Place, name: str, is_skill: bool) -> Recipe | None:
         path = file.path
         try:
-            status = path.stat()
+            status = file_of(path).stat()
             version = (status.st_mtime_ns, status.st_size)
         except OSError:
             version = (0, 0)
         if path not in self._read or self._read[path][0] != version:
             recipe = None
             with self._sources.reading("skill" if is_skill else "command", path):
-                recipe = _parse(file, name, is_skill)
+                document = (
+                    read_inline(file, self._project) if is_inline(path) else read_markdown(path)
+                )
+                recipe = _parse(document, file, name, is_skill)
+                if lookup(document.fields, "hooks"):
+                    self._sources.warn(path, "Its hooks are not run. Move them to settings.json.")
             self._read[path] = version, recipe
         return self._read[path][1]
 
@@ -140,8 +163,7 @@ def _skill_files(folder: Path, levels: int = 2) -> Iterator[Path]:
             yield from _skill_files(folder / name, levels - 1)
 
 
-def _parse(file: Place, name: str, is_skill: bool) -> Recipe:
-    document = read_markdown(file.path)
+def _parse(document: Document, file: Place, name: str, is_skill: bool) -> Recipe:
     if not (document.body or document.text("description")):
         raise ConfigError("It is empty.")
     name = (document.text("name") if is_skill else "") or name

@@ -6,21 +6,32 @@ from collections.abc import Awaitable, Callable
 
 from tui_agent.extensions.skills import Recipe
 
-_ARGUMENT = re.compile(r"(\\?)\$(?:ARGUMENTS\[(\d{1,3})\]|ARGUMENTS\b|(\d)(?![\d.,]?\d))")
-_SHELL = re.compile(r"(?<!\S)!`([^`\n]+)`")
+_ARGUMENT = re.compile(
+    r"(\\?)\$(?:ARGUMENTS\[(\d{1,3})\]|ARGUMENTS\b|(\d)(?![\d.,]?\d)|([A-Z][A-Z\d_]*)\b)"
+)
+_SHELL = re.compile(r"(?<![^\s:(])!`([^`\n]+)`|^```! *\n(.+?)\n``` *$", re.DOTALL | re.MULTILINE)
 _FOLDER = re.compile(r"\$\{(?:CLAUDE_)?SKILL_DIR\}")
 
 
-async def filled(recipe: Recipe, line: str, run: Callable[[str], Awaitable[str]]) -> str:
+async def filled(
+    recipe: Recipe, line: str, run: Callable[[str], Awaitable[str]], session_id: str = ""
+) -> str:
     """Neither an argument nor a command's output is searched for further placeholders."""
     body = _FOLDER.sub(lambda _: str(recipe.document.path.parent), recipe.document.body)
+    body = body.replace("${CLAUDE_SESSION_ID}", session_id)
     arguments, used = _split(line), False
+    named = dict(word.split("=", 1) for word in arguments if "=" in word)
 
     def fill(text: str, join: Callable[[list[str]], str], whole: str) -> str:
         def value(match: re.Match[str]) -> str:
             nonlocal used
+            if match[4] and match[4] not in named:
+                return match[0]
             if match[1]:
                 return match[0][1:]
+            if match[4]:
+                used = True
+                return join([named[match[4]]])
             if not (match[2] or match[3]):
                 used = True
                 return whole
@@ -34,9 +45,10 @@ async def filled(recipe: Recipe, line: str, run: Callable[[str], Awaitable[str]]
 
     parts = [
         await run(fill(part, shlex.join, shlex.join(arguments)))
-        if number % 2
+        if number % 3
         else fill(part, " ".join, line)
         for number, part in enumerate(_SHELL.split(body))
+        if part
     ]
     return "".join(parts) + (f"\n\n{line}" if line and not used else "")
 

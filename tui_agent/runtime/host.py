@@ -13,6 +13,7 @@ from tui_agent.config.settings import Settings
 from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Trust
 from tui_agent.domain.access import Mode, parse_mode
+from tui_agent.extensions import claude_settings
 from tui_agent.extensions.plugins.api import Additions
 from tui_agent.providers.endpoints import model_from_keys
 from tui_agent.providers.models import Models
@@ -58,7 +59,8 @@ class Host:
 
     @property
     def default_mode(self) -> Mode:
-        return parse_mode(self.options.permission_mode or self.settings[PermissionSettings].mode)
+        chosen = self.options.permission_mode or self.settings[PermissionSettings].mode
+        return parse_mode(chosen or claude_settings.default_mode(self.project, self.trust))
 
     @property
     def sandbox_mode(self) -> str:

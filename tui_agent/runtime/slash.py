@@ -4,9 +4,12 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from msgspec.structs import replace
+
 from tui_agent.domain.commands.slash import SlashInfo, SlashReply
 from tui_agent.domain.errors import Refusal
 
+_YIELDING = ("commit", "init")  # Many people have written their own, and mean that one.
 SlashHandler = Callable[[str], Awaitable[SlashReply]]
 
 
@@ -27,7 +30,7 @@ class SlashCommands:
         self._fixed.append(SlashCommand(SlashInfo(name, summary, hint), run))
 
     def add_source(self, source: Callable[[], Iterable[SlashCommand]]) -> None:
-        """For commands that come and go. They never replace one that was added by name."""
+        """For commands that come and go. One that was added by name comes first."""
         self._sources.append(source)
 
     def listed(self) -> list[SlashInfo]:
@@ -36,11 +39,22 @@ class SlashCommands:
     async def run(self, line: str) -> SlashReply:
         name, *rest = line.removeprefix("/").split(maxsplit=1) or [""]
         commands = self._by_name()
+        commands |= {f"custom:{n}": each for n, each in commands.items() if each.info.custom}
+        name = name if name in commands else name.lower()
         if name not in commands:
             near = [f" Did you mean /{match}?" for match in get_close_matches(name, commands, 1)]
             raise Refusal(f"There is no command /{name}.{''.join(near)}")
         return await commands[name].run("".join(rest).strip())
 
     def _by_name(self) -> dict[str, SlashCommand]:
-        found = [command for source in self._sources for command in source()]
-        return {command.info.name: command for command in (*found, *self._fixed)}
+        """Of a custom and a built-in command with one name, the loser gets a prefix."""
+        commands = {command.info.name: command for source in self._sources for command in source()}
+        for fixed in self._fixed:
+            name = fixed.info.name
+            rival, commands[name] = commands.get(name), fixed
+            if rival and rival.info.custom:
+                yields = name in _YIELDING
+                commands[name], loser = (rival, fixed) if yields else (fixed, rival)
+                alias = f"{'builtin' if yields else 'custom'}:{name}"
+                commands[alias] = SlashCommand(replace(loser.info, name=alias), loser.run)
+        return commands

@@ -3,6 +3,8 @@
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from tui_agent.domain.commands.slash import ListSlashCommands, SlashInfo
 from tui_agent.domain.errors import Refusal
 from tui_agent.ui.actions import ACTIONS, PANES
@@ -16,6 +18,8 @@ _FITS_A_MESSAGE = 160
 async def list_commands(frame: "Frame") -> list[SlashInfo]:
     listed = {info.name: info for info in await frame.session.send(ListSlashCommands())}
     for each in frame.dispatcher.offered("app", "prompt", *PANES):
+        if (hidden := listed.get(each.command)) and hidden.custom:
+            listed[f"custom:{hidden.name}"] = replace(hidden, name=f"custom:{hidden.name}")
         listed[each.command] = SlashInfo(each.command, each.summary, each.takes)
     return [listed[name] for name in sorted(listed)]
 

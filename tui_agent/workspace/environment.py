@@ -1,7 +1,7 @@
 """The environment of an agent's commands."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from tui_agent.config.credentials import child_environment
@@ -30,10 +30,14 @@ _SHARED_STATE = ("CARGO_TARGET_DIR", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE
 
 
 def command_environment(
-    scope: Scope, grant: Grant, checkout: Path, kept: Collection[str] = ()
+    scope: Scope,
+    grant: Grant,
+    checkout: Path,
+    kept: Collection[str] = (),
+    added: Mapping[str, str] | None = None,
 ) -> dict[str, str]:
     """The variables named in `kept` pass as they are, unless they hold a model's key."""
-    inherited = child_environment()
+    inherited = child_environment(added)
     env = {
         name: value
         for name, value in inherited.items()

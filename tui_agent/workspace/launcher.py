@@ -19,6 +19,7 @@ from tui_agent.workspace.standby import MAX_BYTES, WAIT_FOR_LINE, Standby
 class Launcher:
     def __init__(self, checkout: Path, settings: SandboxSettings, sandbox: Sandbox | None) -> None:
         self.sandbox = sandbox
+        self.variables: dict[str, str] = {}  # Set as if they had been inherited.
         self._checkout = checkout
         self._settings = settings
         self._bash = shutil.which("bash") or "bash"
@@ -31,7 +32,9 @@ class Launcher:
         if not scope.cwd.is_dir():
             raise Refusal(f"The working directory {scope.cwd} no longer exists.")
         argv = [self._bash, "-c", "--", line]
-        env = command_environment(scope, grant, self._checkout, self._settings.variables)
+        env = command_environment(
+            scope, grant, self._checkout, self._settings.variables, self.variables
+        )
         if self.sandbox is None or escalate:
             return Process(argv, scope.cwd, env, on_output)
         if self.sandbox.boxed and not grant.writes:

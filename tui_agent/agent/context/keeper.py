@@ -39,6 +39,7 @@ class ContextKeeper:
         # Each gets the user's focus, or None when the window has filled up.
         self.before_summary: list[Callable[[AgentState, str | None], Awaitable[None]]] = []
         self.shelf = Shelf()
+        self.borrowed_models: dict[str, str] = {}  # By agent, while a command names its own.
         self._journal, self._models = journal, models
         self._summariser = Summariser(journal, caller)
         self._prefixes: dict[str, Prefix] = {}
@@ -46,7 +47,8 @@ class ContextKeeper:
         self._warned_about: set[str] = set()
 
     def model_of(self, agent: AgentState) -> str:
-        return agent.spec.role.model or self._journal.state.model
+        usual = agent.spec.role.model or self._journal.state.model
+        return self.borrowed_models.get(agent.spec.id) or usual
 
     def prefix(self, agent: AgentState, tools: Sequence[ToolSpec]) -> Prefix:
         known = self._prefixes.get(agent.spec.id)

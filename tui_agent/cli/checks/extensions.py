@@ -8,6 +8,7 @@ from tui_agent.extensions.hooks.definitions import find_hooks
 from tui_agent.extensions.imported_rules import ImportedRules
 from tui_agent.extensions.instructions import Instructions
 from tui_agent.extensions.skills import Recipes
+from tui_agent.extensions.unread import note_unread
 from tui_agent.runtime.features.roles import file_roles
 from tui_agent.runtime.host import Host
 from tui_agent.runtime.wishes import all_wishes
@@ -30,9 +31,12 @@ def _read_files(host: Host) -> None:
         if path.exists():
             sources.loaded("settings", path)
     operator_section(sources)
-    Instructions(project, sources, host.trust, settings.max_characters).standing()
+    instructions = Instructions(project, sources, host.trust, settings.max_characters)
+    instructions.list_nested()
+    instructions.standing()
     character_section(settings, sources)
     Recipes(project, sources).scan()
     file_roles(host)
     ImportedRules.read(project, sources)
     find_hooks(project, sources)
+    note_unread(project, sources)

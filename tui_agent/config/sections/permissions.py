@@ -9,7 +9,7 @@ class PermissionSettings(Section, frozen=True):
     table: ClassVar[str] = "permissions"
     harmless: ClassVar[frozenset[str]] = frozenset({"ask", "deny"})
 
-    mode: str = "default"
+    mode: str = ""  # Empty: as in Claude Code's settings, or else `default`.
     allow: tuple[str, ...] = ()
     ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ class SlashInfo(Data, frozen=True):
     name: str
     summary: str
     hint: str = ""  # The arguments that it takes.
+    custom: bool = False  # A skill or a command from a file. `custom:NAME` always reaches it.
 
 
 class SlashOption(Data, frozen=True):

@@ -29,12 +29,18 @@ _TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     "todo_write": ("TodoWrite", {}),
     "ask_user_question": ("AskUserQuestion", {}),
 }
+_OTHER_NAMES = {
+    "subagent": ("Task",),
+    "edit_file": ("MultiEdit", "apply_patch"),
+    "write_file": ("apply_patch",),
+    "delete_file": ("apply_patch",),
+}
 
 
 def names_of(tool: str) -> tuple[str, ...]:
     """The first is `tool_name`. A matcher may use any of them."""
     theirs = (_TOOLS[tool][0],) if tool in _TOOLS else ()
-    return (*theirs, tool, *(("Task",) if tool == "subagent" else ()))
+    return (*theirs, tool, *_OTHER_NAMES.get(tool, ()))
 
 
 def is_translated(tool: str) -> bool:

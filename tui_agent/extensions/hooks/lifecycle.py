@@ -38,6 +38,8 @@ class LifecycleHooks(TurnHooks):
 
     async def submitted(self, prompt: Prompt) -> Prompt:
         agent = self._state.agent(prompt.agent_id)
+        if self._runner.has("UserPromptSubmit"):
+            await self._starting.wait()
         answers = await self._runner.fire("UserPromptSubmit", agent.spec, prompt=prompt.text)
         if answers.stop or answers.verdict == "deny":
             raise Refusal(f"A hook refused the prompt: {answers.stop or answers.reason}")

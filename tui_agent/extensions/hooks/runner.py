@@ -4,8 +4,10 @@ import asyncio
 import json
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
+from tui_agent.agent.crew import told
 from tui_agent.config.credentials import child_environment
 from tui_agent.config.paths import Project
 from tui_agent.config.trust import scripts_in, seal
@@ -23,6 +25,7 @@ from tui_agent.workspace.process import Process
 MAX_OUTPUT_BYTES = 2_000_000
 _WITH_TRANSCRIPT = ("Stop", "SubagentStop", "PreCompact", "SessionEnd")
 _DRAIN_SECONDS = 0.2
+_THE_SHELLS_OWN = ("_", "PWD", "OLDPWD", "SHLVL")
 Spawn = Callable[[Coroutine[Any, Any, None]], object]
 
 
@@ -32,10 +35,16 @@ class _Altered(Refusal):
 
 class HookRunner:
     def __init__(
-        self, hooks: Sequence[Hook], journal: Journal, project: Project, spawn: Spawn
+        self,
+        hooks: Sequence[Hook],
+        journal: Journal,
+        project: Project,
+        spawn: Spawn,
+        variables: dict[str, str],
     ) -> None:
+        """`variables` are the shell's too. A `SessionStart` hook may add to them."""
         self._journal, self._project, self.spawn = journal, project, spawn
-        self._hooks = hooks
+        self._hooks, self._variables = hooks, variables
         self._seals = {hook.command: _seal(hook, project.root) for hook in hooks}
 
     def has(self, event: str, names: tuple[str, ...] = ()) -> bool:
@@ -57,12 +66,23 @@ class HookRunner:
             return answers
         given = json.dumps(await self._common(event, agent) | fields, default=str)
         for hook in (hook for hook in hooks if hook.background):
-            self.spawn(self._run(hook, agent, given, Answers(event)))
+            self.spawn(self._run_in_background(hook, agent, given))
         awaited = (self._run(hook, agent, given, answers) for hook in hooks if not hook.background)
         await asyncio.gather(*awaited)
+        self._show(answers, agent)
+        return answers
+
+    def _show(self, answers: Answers, agent: AgentSpec) -> None:
         for message in answers.messages:
             self._journal.signal(Notice(message, "info", agent.id))
-        return answers
+
+    async def _run_in_background(self, hook: Hook, agent: AgentSpec, given: str) -> None:
+        """It is too late to decide anything, but what the hook says goes with the next request."""
+        answers = Answers(hook.event)
+        await self._run(hook, agent, given, answers)
+        for text in answers.context:
+            await self._journal.record(told(agent.id, f"A hook says: {text}", "note"))
+        self._show(answers, agent)
 
     async def _common(self, event: str, agent: AgentSpec) -> Json:
         state = self._journal.state
@@ -91,7 +111,7 @@ class HookRunner:
                 if hook.function:
                     answers.add_json(await hook.function(json.loads(given)))
                     return
-                status, stdout, stderr = await _execute(hook, self._folder(hook, agent), given)
+                status, stdout, stderr = await self._execute(hook, self._folder(hook, agent), given)
             answers.add_exit(status, stdout, stderr)
             if status in (0, BLOCKING_STATUS):
                 return
@@ -107,6 +127,23 @@ class HookRunner:
         text = f"The {hook.event} hook `{one_line(hook.command)}` {problem}".strip()
         self._journal.signal(Notice(text, "warning", agent.id))
 
+    async def _execute(self, hook: Hook, folder: Path, given: str) -> tuple[int, str, str]:
+        place = dict.fromkeys(("CLAUDE_PROJECT_DIR", "TUI_AGENT_PROJECT_DIR"), str(folder))
+        env = child_environment(self._variables) | place
+        if hook.event != "SessionStart":
+            return await _shell(hook.command, folder, env, given)
+        # Not in the temporary folder, which an agent's commands can write.
+        with NamedTemporaryFile(dir=self._project.data_dir, prefix="hook-env-") as exports:
+            env["CLAUDE_ENV_FILE"] = exports.name
+            result = await _shell(hook.command, folder, env, given)
+            if exports.read(1):
+                _, listed, _ = await _shell('. "$CLAUDE_ENV_FILE" >&2; env -0', folder, env, "")
+                pairs = (entry.split("=", 1) for entry in listed.split("\0") if "=" in entry)
+                self._variables.update(
+                    (k, v) for k, v in pairs if env.get(k) != v and k not in _THE_SHELLS_OWN
+                )
+        return result
+
     def _folder(self, hook: Hook, agent: AgentSpec) -> Path:
         """Hooks run outside the sandbox, so a script that an agent has altered must not run."""
         for folder in dict.fromkeys((Path(agent.workspace), self._project.root)):
@@ -119,16 +156,17 @@ def _seal(hook: Hook, folder: Path) -> str:
     return "" if hook.function else seal(scripts_in(hook.command, folder))
 
 
-async def _execute(hook: Hook, folder: Path, given: str) -> tuple[int, str, str]:
+async def _shell(
+    command: str, folder: Path, env: dict[str, str], given: str
+) -> tuple[int, str, str]:
     def keeping(kept: bytearray) -> Callable[[bytes], None]:
         return lambda chunk: kept.extend(chunk[: MAX_OUTPUT_BYTES - len(kept)])
 
     stdout, stderr = bytearray(), bytearray()
-    place = dict.fromkeys(("CLAUDE_PROJECT_DIR", "TUI_AGENT_PROJECT_DIR"), str(folder))
     process = Process(
-        ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", hook.command],
+        ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", command],
         folder,
-        child_environment() | place,
+        env,
         keeping(stdout),
         on_errors=keeping(stderr),
         stdin=given.encode(),

@@ -17,6 +17,7 @@ from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Trust, Wish
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
+from tui_agent.extensions.claude_settings import disabled_servers
 from tui_agent.extensions.mcp.definition import Definition, read_definition
 
 _LARGEST_STATE_FILE = 100_000_000
@@ -60,7 +61,9 @@ def discover(
             found[each.name] = Found(each, file, withheld)
     take(claude_file, _definitions(_part(claude_here, "mcpServers"), claude_file, sources))
     lists = (claude_here.get(key) for key in ("disabledMcpServers", "disabledMcpjsonServers"))
-    for name in [name for names in lists if isinstance(names, list) for name in names]:
+    disabled = [name for names in lists if isinstance(names, list) for name in names]
+    shared = {name for name, each in found.items() if each.file == project.root / ".mcp.json"}
+    for name in [*disabled, *shared.intersection(disabled_servers(project))]:
         if off := found.get(str(name)):
             found[name] = Found(replace(off.definition, enabled=False), off.file, off.withheld)
     return found

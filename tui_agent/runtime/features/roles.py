@@ -1,5 +1,7 @@
 """Roles from Markdown files. They replace the built-in ones, and `[roles]` changes either."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from tui_agent.config.sections.orchestration import RoleSettings
@@ -17,15 +19,16 @@ def install(wiring: Wiring) -> None:
         wiring.roles |= {name: roles[name] for name in found}
 
 
-def file_roles(host: Host) -> dict[str, Role]:
-    def is_usable(model: str) -> bool:
-        try:
-            host.models.provider(model)
-        except ConfigError:
-            return False
-        return True
+def is_usable(host: Host, model: str) -> bool:
+    try:
+        host.models.provider(model)
+    except ConfigError:
+        return False
+    return True
 
+
+def file_roles(host: Host) -> dict[str, Role]:
     return {
         name: replace(role, max_requests=role.max_requests or MAX_REQUESTS)
-        for name, role in find_roles(host.project, host.sources, is_usable).items()
+        for name, role in find_roles(host.project, host.sources, partial(is_usable, host)).items()
     }

@@ -1,11 +1,13 @@
-"""Other tools' permission rules, and their rules that name one skill or one role."""
+"""Other tools' variables and permission rules, and their rules that name one skill or one role."""
 
 from tui_agent.config.paths import Project
 from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Wish
 from tui_agent.domain.messages import ToolCall
+from tui_agent.extensions import claude_settings
 from tui_agent.extensions.imported_rules import ImportedRules
 from tui_agent.permissions.decision import Decision, by_rule
+from tui_agent.runtime.features.shell import launcher
 from tui_agent.runtime.wiring import Wiring
 from tui_agent.tools.contract import Context
 from tui_agent.tools.hooks import CallHooks
@@ -17,11 +19,12 @@ def install(wiring: Wiring) -> None:
     host = wiring.host
     for verdict, rule in ImportedRules.read(host.project, host.sources).in_force(host.trust):
         wiring.policy.rules.add(verdict, [rule])
+    wiring.service(launcher).variables.update(claude_settings.variables(host.project, host.trust))
     wiring.gate.hooks.append(_BansByName(wiring))
 
 
 def wishes(project: Project) -> list[Wish]:
-    return ImportedRules.read(project, Sources()).wishes
+    return ImportedRules.read(project, Sources()).wishes + claude_settings.wishes(project)
 
 
 class _BansByName(CallHooks):

@@ -6,6 +6,7 @@ from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import ReplyReceived
 from tui_agent.domain.signals import Notice, Signal
 from tui_agent.domain.text import code_span, one_line
+from tui_agent.extensions.unread import note_unread
 from tui_agent.runtime.wiring import Wiring
 from tui_agent.runtime.wishes import all_wishes
 
@@ -17,6 +18,7 @@ def install(wiring: Wiring) -> None:
         wiring.warnings += [*_withheld(wiring), *wiring.host.sources.new_warnings()]
 
     async def listing(_: str) -> SlashReply:
+        note_unread(wiring.host.project, wiring.host.sources)
         return SlashReply("\n".join(map(_line, sorted(wiring.host.sources, key=lambda s: s.kind))))
 
     def warn_of_new(update: Record | Signal) -> None:

@@ -6,6 +6,7 @@ from tui_agent.config.paths import Project
 from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Wish
 from tui_agent.extensions.hooks.definitions import Hook, find_hooks
+from tui_agent.runtime.features.shell import launcher
 from tui_agent.runtime.host import Host
 from tui_agent.runtime.wiring import Wiring
 
@@ -19,7 +20,9 @@ def install(wiring: Wiring) -> None:
     from tui_agent.extensions.hooks.runner import HookRunner
 
     spawn = partial(wiring.work.spawn, daemon=True)
-    runner = HookRunner(hooks, wiring.journal, wiring.host.project, spawn)
+    runner = HookRunner(
+        hooks, wiring.journal, wiring.host.project, spawn, wiring.service(launcher).variables
+    )
     calls = ToolHooks(runner, wiring.gate.toolbox)
     lifecycle = LifecycleHooks(runner, wiring.journal, wiring.crew)
     wiring.gate.hooks.append(calls)
