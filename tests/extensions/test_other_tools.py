@@ -44,7 +44,7 @@ OPENCODE_LIST = [
         ({".codex/rules/a.rules": CODEX_RULES}, "deny allow ask ask"),
         ({".codex/rules/a.rules": CODEX_RULES + "prefix_rule("}, "ask ask ask ask"),
         ({"opencode.json": {"permissions": OPENCODE_LIST}}, "deny allow deny ask"),
-        ({"opencode.json": {"tools": {"write": False}}}, "ask ask ask deny"),
+        ({"opencode.json": {"tools": {"write": False}}}, "ask ask deny deny"),
         ({"opencode.json": {"agent": {"build": {"tools": {"bash": False}}}}}, "deny deny deny ask"),
     ],
 )
