@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import logging
@@ -26,6 +27,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """As the program does for its interface. Python's own thresholds cost a tenth of the run."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
 
 
 @pytest.fixture(autouse=True)

@@ -129,9 +129,8 @@ class CrashRun:
         )
 
     def _query(self, sql):
-        with closing(
-            sqlite3.connect(next(self.home.glob(".tui-agent/projects/*/sessions.db")))
-        ) as db:
+        path = next(self.home.glob(".tui-agent/projects/*/sessions.db"))
+        with closing(sqlite3.connect(path)) as db:
             return db.execute(sql).fetchall()
 
     def _count(self, event):

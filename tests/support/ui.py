@@ -100,8 +100,14 @@ class Ui:
 
     async def until(self, condition):
         """Return `condition()` once it is true, checking at each paint and each session update."""
+        unsubscribe = self.session.subscribe(lambda _: self.app.painted.set())
+        try:
+            return await self._until_painted(condition)
+        finally:
+            unsubscribe()
+
+    async def _until_painted(self, condition):
         painted = self.app.painted
-        unsubscribe = self.session.subscribe(lambda _: painted.set())
         try:
             async with asyncio.timeout(PATIENCE):
                 while not (value := condition()):
@@ -110,14 +116,12 @@ class Ui:
             return value
         except TimeoutError:
             raise AssertionError(f"Waited in vain. The screen:\n{self.text}") from None
-        finally:
-            unsubscribe()
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.text for text in texts))
+        await self._until_painted(lambda: all(map(self.text.__contains__, texts)))
 
     async def loses(self, text):
-        await self.until(lambda: text not in self.text)
+        await self._until_painted(lambda: text not in self.text)
 
     async def idle(self):
         """Wait for the work that keys started and for the agents. Not while a dialog is open."""

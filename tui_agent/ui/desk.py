@@ -128,5 +128,5 @@ class Desk(Screen[None], inherit_bindings=False):
             slot.draw()
         self._keys.display = self.place != "prompt"
         self.prompt.draw()
-        self._keys.refresh()
-        self._status.refresh()
+        self._keys.draw()
+        self._status.draw()

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from textual.content import Content
-from textual.widget import Widget
 
 from tui_agent.domain.text import one_line
+from tui_agent.ui.widgets.bar import Bar
 
 if TYPE_CHECKING:
     from tui_agent.ui.frame import Frame
@@ -23,14 +23,12 @@ def hint_line(hints: Iterable[tuple[str, str]], between: Content = DOT) -> Conte
     )
 
 
-class KeyRow(Widget):
-    ALLOW_SELECT = False
-
+class KeyRow(Bar):
     def __init__(self, frame: "Frame") -> None:
         super().__init__()
         self._frame = frame
 
-    def render(self) -> Content:
+    def line(self) -> Content:
         frame, label = self._frame, self._frame.keymap.label
         if (pane := frame.desk.panes.get(frame.desk.place)) is None:
             return Content()

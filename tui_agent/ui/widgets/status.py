@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from textual.content import Content
-from textual.widget import Widget
 
 from tui_agent.domain.text import counted, one_line
 from tui_agent.handoff.offers import first_offer
+from tui_agent.ui.widgets.bar import Bar
 from tui_agent.ui.widgets.key_row import DOT, hint_line
 
 if TYPE_CHECKING:
@@ -16,14 +16,12 @@ _MODE_STYLES = {"accept-edits": "$success", "plan": "$accent", "bypass": "bold $
 _CONTEXT_WARNING = 0.8
 
 
-class StatusLine(Widget):
-    ALLOW_SELECT = False
-
+class StatusLine(Bar):
     def __init__(self, frame: "Frame") -> None:
         super().__init__()
         self._frame = frame
 
-    def render(self) -> Content:
+    def line(self) -> Content:
         right = self._right()
         room = self.size.width - right.cell_length - 2
         parts = [
