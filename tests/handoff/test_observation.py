@@ -60,7 +60,7 @@ def test_a_hook_never_fails(cli, stdin, words):
 
 def test_a_hook_loads_nothing_heavy(repo, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    process = start("handoff", "event", "post", "--db", str(ledger_path()), stdin=subprocess.PIPE)
+    process = start("handoff", "event", "post", stdin=subprocess.PIPE)
     loaded = {line.split("|")[-1].strip() for line in process.communicate("{}")[1].splitlines()}
 
     assert seen(repo) == [("tool_result", "tool completed")]

@@ -1,12 +1,14 @@
-"""Where our files live. None of them is in the user's working tree."""
+"""Where our files live. None of them is in the user's working tree.
+
+A handoff hook loads this after each tool call of another agent, so it does without dataclasses.
+"""
 
 import itertools
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from platformdirs import PlatformDirsABC
@@ -49,8 +51,7 @@ def _real_folder(path: Path) -> Path:
     return path.resolve()
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(NamedTuple):
     """`root` is the top of the checkout, or the starting folder when there is no repository."""
 
     root: Path

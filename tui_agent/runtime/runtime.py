@@ -114,7 +114,7 @@ class Runtime:
             if session_id not in self._sessions:
                 host = self.host
                 if options:
-                    project = replace(host.project, cwd=options.cwd.resolve())
+                    project = host.project._replace(cwd=options.cwd.resolve())
                     host = replace(host, options=options, project=project)
                 session = self._sessions[session_id] = await Session._open(host, session_id)
                 for tell in self.on_open:
