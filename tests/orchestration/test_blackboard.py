@@ -77,6 +77,9 @@ async def test_the_users_post_wakes_the_root_unless_it_names_another(start, mode
 
     assert (await session.send(PostToBoard("@all hurry"))).to == ("one",)
     assert (await session.send(PostToBoard("Write to me@one.org"))).to == ("root",)
+    attaching = await session.send(PostToBoard("@one keep to @README.md."))
+    assert (attaching.to, attaching.attachments) == (("one",), ("README.md",))
+    assert "# Project" in attaching.excerpts[0]
     await until(session, lambda: any("posted to you" in m.text for m in session.state.root.history))
 
 

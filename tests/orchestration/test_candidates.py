@@ -22,6 +22,7 @@ from tests.support.sessions import ask, until
 from tui_agent.domain.commands.landing import MergeTask
 from tui_agent.domain.commands.plan import DispatchTasks, PickCandidate
 from tui_agent.domain.commands.session import Prompt
+from tui_agent.domain.commands.slash import RunSlashCommand
 
 
 def opening(angles, **more):
@@ -112,7 +113,7 @@ async def test_code_is_declared_blind_reviewed_compared_and_one_wins(session, mo
 
 async def test_the_user_picks_a_proposal_after_a_candidate_drops_out(session, model, repo):
     model.script = team(
-        waiting_root(opening(["", "", ""], deliver="proposal")),
+        waiting_root(Say(calls=opening([]).calls[:1])),
         use=[done()],
         **{
             "sort-a": [declare("Pivots"), review, done("Use pivots")],
@@ -121,6 +122,10 @@ async def test_the_user_picks_a_proposal_after_a_candidate_drops_out(session, mo
         },
     )
     await ask(session)
+    await session.send(RunSlashCommand("/candidates sort --proposal in place | |"))
+    await session.send(DispatchTasks(("sort-a",)))
+    await session.idle()
+    assert "Your angle: in place" in requests_of(model, "sort-a")[0].user_text
     assert session.state.plan.contests[0].phase == "choosing"
     assert "write_file" not in requests_of(model, "sort-a")[0].tools
 

@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 import subprocess
 
@@ -232,8 +233,8 @@ async def test_undoing_a_merge_flags_what_builds_on_it(open_session, model):
 
 
 async def test_gc_spares_a_running_session_and_loses_no_work(open_runtime, model, repo):
-    def gc():
-        return start("gc").communicate()[0]
+    async def gc():
+        return (await asyncio.to_thread(start("gc").communicate))[0]
 
     first = shell_and_report("echo committed > a; git add a; git commit -qm Mine; echo loose > b")
     model.script = team(
@@ -244,10 +245,10 @@ async def test_gc_spares_a_running_session_and_loses_no_work(open_runtime, model
     await ask(session)
     stranger = runtime.host.project.worktrees / session.id / "somebody-elses"
     stranger.mkdir()
-    assert "its session is running" in gc()
+    assert "its session is running" in await gc()
     await runtime.close_session(session.id)
 
-    assert "Removed" in gc()
+    assert "Removed" in await gc()
 
     assert stranger.exists()
     assert len(git(repo, "worktree", "list").splitlines()) == 1

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.support.plans import (
+    done,
     plan_and_dispatch,
     reaches,
     task,
@@ -19,6 +20,7 @@ from tests.support.repository import commit, write
 from tests.support.script import Call, Say, call, in_order
 from tests.support.sessions import ask
 from tests.support.ui import NARROW, WIDE, running
+from tui_agent.domain.commands.plan import DispatchTasks
 
 FIRST_HUNK_ONLY = NOTES.replace("line 3\n", "line three\n")
 MINE = NOTES.replace("line 3\n", "mine\n").replace("line 25\n", "line 25\nnote\n")
@@ -283,6 +285,31 @@ async def test_candidates_stand_side_by_side_and_merging_one_closes_the_other(
         await keys(ui, "r", "m")
         assert [each.status for each in ui.session.state.plan.tasks] == ["dismissed", "merged"]
     assert (repo / "app.py").read_text() == "HI = 1\n"
+
+
+async def test_three_proposals_stand_side_by_side_with_what_the_runtime_found(repo, model):
+    def candidate(name):
+        others = [f"job-{letter}" for letter in "abc" if letter != name]
+        reviews = ({"action": "review", "task_id": other, "text": "Slow"} for other in others)
+        return in_order(
+            call("candidate", action="declare", text=f"Way {name}"),
+            Say(calls=[Call("candidate", each) for each in reviews]),
+            done(f"Idea {name}", status="partial", artifacts=["gone"] * (name == "c")),
+        )
+
+    planning = Say(calls=plan_and_dispatch(task("job")).calls[:1])
+    model.script = team(waiting_root(planning), **{f"job-{n}": candidate(n) for n in "abc"})
+    async with running(WIDE, permission_mode="bypass") as ui:
+        await ask(ui.session)
+        await ui.submit("/candidates job --proposal | |")
+        await ui.sees("replace job")
+        await ui.session.send(DispatchTasks(("job-a",)))
+        await ui.idle()
+        await keys(ui, "f4", "C")
+        await ui.sees("Idea a", "Idea b", "Way c", "⚠ The artifact gone does not exist")
+        await keys(ui, "m")
+        statuses = sorted(each.status for each in ui.session.state.plan.tasks)
+        assert statuses == ["dismissed", "dismissed", "merged"]
 
 
 async def test_a_storm_of_keys_clicks_and_resizes_raises_nothing(reviewing, editor):

@@ -35,8 +35,7 @@ class BoardPost(SessionTool[PostArguments]):
 
     async def run(self, arguments: PostArguments, context: Context) -> Output:
         attached = arguments.attachments
-        if len(attached) > ATTACHMENTS_LIMIT:
-            raise Refusal(f"A post takes at most {ATTACHMENTS_LIMIT} attachments.")
+        require_attachable(len(attached))
         excerpts = tuple([await asyncio.to_thread(_excerpt, name, context) for name in attached])
         kind, reply_to, to = arguments.kind, arguments.reply_to, arguments.task_ids
         draft = Draft(arguments.message, kind, reply_to, to, attached, excerpts)
@@ -56,6 +55,11 @@ class BoardRead(SessionTool[NoArguments]):
         more = [f"{left} more are unread. Read again."] if left else []
         text = "\n\n".join([*map(_shown, posts), *more]) or "Nothing new."
         return Output(text, counted(len(posts), "post"))
+
+
+def require_attachable(count: int) -> None:
+    if count > ATTACHMENTS_LIMIT:
+        raise Refusal(f"A post takes at most {ATTACHMENTS_LIMIT} attachments.")
 
 
 def _participant(agent: AgentSpec) -> str:

@@ -23,6 +23,8 @@ def explained(path: Path) -> Iterator[None]:
     except (sqlite3.DatabaseError, OSError) as error:
         full = "full" in str(error) or "No space" in str(error)
         remedy = "Free some disk space" if full else "Check the file, or move it aside"
+        if "database is locked" in str(error):
+            remedy = "Another program is writing to it: if that one is suspended, resume it"
         raise StoreError(
             f"Cannot use the database {path}: {error}. {remedy}, then try again. "
             "Nothing was deleted."

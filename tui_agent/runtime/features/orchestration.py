@@ -1,18 +1,26 @@
 """The plan, its children, their reports and the blackboard."""
 
+import asyncio
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from tui_agent.config.sections.orchestration import ChildSettings, RoleSettings
 from tui_agent.domain.access import Consent
-from tui_agent.domain.board import USER
+from tui_agent.domain.board import USER, Post
 from tui_agent.domain.commands import plan as commands
 from tui_agent.domain.commands.landing import HoldReport, ReviewTask
 from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.inbox import Answer, InboxItem
+from tui_agent.domain.text import clip
 from tui_agent.orchestration.blackboard import Blackboard, Draft
-from tui_agent.orchestration.board_tools import BoardPost, BoardRead
+from tui_agent.orchestration.board_tools import (
+    EXCERPT_BYTES,
+    BoardPost,
+    BoardRead,
+    require_attachable,
+)
 from tui_agent.orchestration.dispatch import Dispatcher
 from tui_agent.orchestration.drafts import Drafts
 from tui_agent.orchestration.failures import Failures
@@ -31,6 +39,7 @@ from tui_agent.orchestration.supervision import Supervision
 from tui_agent.orchestration.task_tools import InboxTool, ReportTool, TaskMerge, TaskReview
 from tui_agent.orchestration.taskbook import TOPIC, TaskBook
 from tui_agent.runtime.features.landing import merges, verifier, workspaces
+from tui_agent.runtime.features.user_mentions import mentioned_files, read_arguments
 from tui_agent.runtime.wiring import Wiring
 from tui_agent.tools.gate import scope_of
 
@@ -179,8 +188,21 @@ def _install_board(wiring: Wiring) -> None:
     async def mark_read(_: commands.MarkBoardRead) -> None:
         await board.read(USER)
 
+    async def post(command: commands.PostToBoard) -> Post:
+        """As in a prompt, `@path` attaches that file."""
+        root, excerpts = wiring.state.root.spec, []
+        named = await asyncio.to_thread(mentioned_files, command.message, Path(root.cwd))
+        files = [file for file in named if not board.meant_by(file.path)]
+        require_attachable(len(files))
+        for file in files:
+            read = await wiring.gate.perform(
+                root, scope_of(root), "read_file", read_arguments(file)
+            )
+            excerpts.append(clip(read.text, EXCERPT_BYTES))
+        paths = tuple(file.path for file in files)
+        draft = Draft(command.message, command.kind, command.reply_to, (), paths, tuple(excerpts))
+        return await board.post(USER, draft)
+
     wiring.gate.toolbox.add(BoardPost(board), BoardRead(board))
-    wiring.router.on(
-        commands.PostToBoard, lambda c: board.post(USER, Draft(c.message, c.kind, c.reply_to))
-    )
+    wiring.router.on(commands.PostToBoard, post)
     wiring.router.on(commands.MarkBoardRead, mark_read)

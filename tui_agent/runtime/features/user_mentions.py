@@ -27,14 +27,14 @@ def install(wiring: Wiring) -> None:
         if command.origin:  # In a chat, @name means a person.
             return command
         agent = wiring.state.agent(command.agent_id).spec
-        mentions = await asyncio.to_thread(_existing, command.text, Path(agent.cwd))
+        mentions = await asyncio.to_thread(mentioned_files, command.text, Path(agent.cwd))
         if len(mentions) > MOST_FILES:
             warn(f"Only the first {MOST_FILES} of the files that you named are attached.")
         notes, media = [], command.media
         for mention in mentions[:MOST_FILES]:
             try:
                 read = await wiring.gate.perform(
-                    agent, scope_of(agent), "read_file", _part(mention)
+                    agent, scope_of(agent), "read_file", read_arguments(mention)
                 )
             except (Refusal, OSError) as refusal:
                 warn(f"{mention.path} is not attached. {refusal}")
@@ -48,7 +48,7 @@ def install(wiring: Wiring) -> None:
     wiring.prompt_filters.append(attach)
 
 
-def _existing(text: str, folder: Path) -> list[Mention]:
+def mentioned_files(text: str, folder: Path) -> list[Mention]:
     """A word that names no file, such as a decorator or a handle, stays a word."""
 
     def is_file(mention: Mention) -> bool:
@@ -59,6 +59,6 @@ def _existing(text: str, folder: Path) -> list[Mention]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def _part(mention: Mention) -> Json:
+def read_arguments(mention: Mention) -> Json:
     lines = {"offset": mention.first, "limit": mention.last - mention.first + 1}
     return {"path": mention.path, **(lines if mention.first else {})}
