@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from tests.support.reports import script_reports
-from tests.support.script import Say
+from tests.support.script import Say, call
 from tests.support.sessions import PATIENCE
 
 CHROMIUM = shutil.which("chromium")
@@ -94,3 +94,12 @@ async def test_model_text_stays_text_and_the_sidebar_leads_to_it(api, model):
         await expect(page.locator("#status")).to_contain_text("accept-edits")
         await page.get_by_text("Memory", exact=True).click()
         await expect(page.locator("#memory .entry").first).to_be_visible()
+
+        question = {"question": "Which?", "options": ["Tea", "Coffee"], "multiple": True}
+        model.reply(call("ask_user_question", questions=[question]), lambda seen: seen.results[-1])
+        await page.get_by_label("Message", exact=True).fill("Ask me")
+        await press(page, "Send")
+        await page.locator("#asking").get_by_label("Tea").check()
+        await page.locator("#asking").get_by_label("Your answer").fill("with milk")
+        await page.keyboard.press("Enter")
+        await expect(page.locator("#messages .prose").last).to_contain_text("Tea; with milk")

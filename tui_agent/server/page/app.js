@@ -26,7 +26,10 @@ function drawHeader() {
   const word = !online ? "offline" : inbox.some((item) => item.blocking) ? "waiting" : session?.busy ? "working" : "idle";
   Object.assign($("#state"), { textContent: word, className: `pill ${word}` });
   $("#title").textContent = visible(session?.title || "New session");
-  document.title = `${inbox.length ? `(${inbox.length}) ` : ""}${$("#title").textContent} · tui-agent`;
+  const elsewhere = state.sessions.reduce((sum, row) => sum + (row.session_id === state.sessionId ? 0 : row.waiting), 0);
+  const waiting = inbox.length + elsewhere;
+  $("#menu .count").textContent = elsewhere || "";
+  document.title = `${waiting ? `(${waiting}) ` : ""}${$("#title").textContent} · tui-agent`;
   const agents = session?.agents ?? [];
   keep($("#agent"), agents.map(({ id, name }) => [id, name]), ([value, name]) => el("option", { value }, name));
   Object.assign($("#agent"), { value: state.agentId, hidden: agents.length < 2 });

@@ -10,10 +10,17 @@ const calls = new Map();
 let shown = { key: "" };
 let following = true;
 
+// Our own scrolling is reported a frame late, when the end may have moved on again.
+let scrolledTo = 0;
 scroll.onscroll = () => {
-  following = scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 80;
+  const atEnd = scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 80;
+  following = atEnd || (following && scroll.scrollTop >= scrolledTo);
 };
-const resized = new ResizeObserver(() => following && (scroll.scrollTop = scroll.scrollHeight));
+const resized = new ResizeObserver(() => {
+  if (!following) return;
+  scroll.scrollTop = scroll.scrollHeight;
+  scrolledTo = scroll.scrollTop;
+});
 for (const node of [scroll, ...scroll.children]) resized.observe(node);
 
 onChange(async () => {

@@ -9,11 +9,19 @@ import { prose } from "./text.js";
 const prompt = $("#prompt");
 let commands;
 
+// The link of a restarted server loads the page anew.
+prompt.value = sessionStorage.draft ?? "";
+addEventListener("pagehide", () => (sessionStorage.draft = prompt.value));
+
 function draft(...texts) {
   prompt.value = [...texts, prompt.value].filter(Boolean).join("\n\n");
 }
 
 async function send(query) {
+  const [, name] = /^\/([\w:-]+)(?:\s|$)/.exec(query) ?? [];
+  if (name && !(await get("commands")).some((command) => command.name === name)) {
+    throw new Error(`There is no command /${name} here. Type / to see them.`);
+  }
   const answer = await post("chat", { sessionId: state.sessionId, query, wait: false, delivery: "steer" });
   openSession(answer.sessionId).then(() => {
     const options = answer.options.map(({ label, detail, line }) => entry(label, detail, () => send(line)));

@@ -15,40 +15,57 @@ onChange(() => {
 });
 
 function card(item) {
+  const question = item.kind === "question";
   const wordy = item.choices.find((choice) => choice.text_prompt);
-  const wanted = wordy && (item.kind === "question" ? wordy.text_prompt : `${titled(wordy.label)}: ${wordy.text_prompt}`);
+  const wanted = wordy && (question ? wordy.text_prompt : `${titled(wordy.label)}: ${wordy.text_prompt}`);
   const words = wanted && el("input", { placeholder: wanted, ariaLabel: wanted });
   const answer = (choices) =>
     act("answer", {
       itemId: item.id,
       choice: choices.map(({ id }) => id).join(","),
-      text: choices.some((choice) => choice.text_prompt) ? words.value : "",
+      text: choices.includes(wordy) ? words.value : "",
     });
+  const rows = (question ? options : verdicts)(item, wordy, words, answer);
   const reviewable = item.task_id && ["report", "conflict", "permission"].includes(item.kind) && item.agent_id === "root";
+  if (reviewable) rows.at(-1).append(button("Read the diff", () => openReport(item.task_id)));
   return el(
     `div.card.${item.blocking ? "blocking" : ""}`,
     {},
     el("div.head", {}, el("b.grow", {}, item.title), pill(item.kind)),
     item.detail && (DRAW[item.syntax]?.(item.detail) ?? el("pre", {}, item.detail)),
-    item.reason && el("small", {}, `Asked because ${item.reason}.`),
-    words,
-    el(
-      "div.row",
-      {},
-      item.multiple ? several(item.choices, answer) : one(item, answer),
-      reviewable && button("Read the diff", () => openReport(item.task_id)),
-    ),
+    item.reason && el("small", {}, item.reason.endsWith(".") ? item.reason : `Asked because ${item.reason}.`),
+    rows,
   );
 }
 
-function one(item, answer) {
-  const first = item.kind === "question" ? null : item.choices[0];
-  const label = ({ label }) => (first ? titled(label) : label);
-  return item.choices.map((choice) => button(label(choice), () => answer([choice]), choice === first ? "primary" : ""));
+function verdicts({ choices }, wordy, words, answer) {
+  const buttons = choices.map((choice, at) => button(titled(choice.label), () => answer([choice]), at ? "" : "primary"));
+  sendsOnEnter(words, buttons[choices.indexOf(wordy)]);
+  return [words, el("div.row", {}, buttons)];
 }
 
-function several(choices, answer) {
-  const boxes = choices.map(() => el("input", { type: "checkbox" }));
-  const send = button("Answer", () => answer(choices.filter((_, at) => boxes[at].checked)), "primary");
-  return [...choices.map(({ label }, at) => el("label.entry", {}, boxes[at], ` ${label}`)), send];
+/** Typed words go along with the ticked options, or stand in for any. */
+function options({ choices, multiple }, wordy, words, answer) {
+  const offered = choices.filter((choice) => choice !== wordy);
+  const boxes = multiple ? offered.map(() => el("input", { type: "checkbox" })) : [];
+  const shown = offered.map((choice, at) =>
+    multiple ? el("label.entry", {}, boxes[at], ` ${choice.label}`) : button(choice.label, () => answer([choice])),
+  );
+  const send = button(
+    "Answer",
+    () => {
+      const given = [...offered.filter((_, at) => boxes[at]?.checked), ...(words?.value.trim() ? [wordy] : [])];
+      if (!given.length) throw new Error("Choose or write an answer first.");
+      return answer(given);
+    },
+    "primary",
+  );
+  sendsOnEnter(words, send);
+  return [el(multiple ? "div" : "div.row", {}, shown), el("div.row", {}, words, (words || multiple) && send)];
+}
+
+function sendsOnEnter(input, send) {
+  input?.addEventListener("keydown", ({ key, isComposing }) => {
+    if (key === "Enter" && !isComposing && input.value.trim()) send.click();
+  });
 }

@@ -36,7 +36,7 @@ function card(task, active) {
     "div.card",
     {},
     el("div.head", {}, el("b.grow", {}, task.title), pill(task.paused ? "paused" : task.status)),
-    el("p.muted", {}, task.note || task.report?.summary || task.goal),
+    el("div.muted", {}, prose(task.note || task.report?.summary || task.goal)),
     el(
       "div.row",
       {},

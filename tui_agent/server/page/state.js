@@ -1,6 +1,7 @@
 // What the page shows. The server holds the truth: after each event, the page reads it again.
 
 import { get, post } from "./api.js";
+import { $ } from "./dom.js";
 
 const NO_WORK = { plan: { steps: [] }, inbox: [], posts: [] };
 
@@ -57,6 +58,7 @@ export async function act(path, body = {}) {
 }
 
 export function showTab(tab) {
+  $("#toast").hidden = true;
   Object.assign(document.body.dataset, tab === "chat" ? { tab } : { tab, panel: tab });
   return refresh();
 }
