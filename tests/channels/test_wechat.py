@@ -8,7 +8,8 @@ import pytest
 from tests.support.ilink import OWNER, ILinkServer
 from tests.support.script import Fail, Say, call
 from tui_agent.channels.wechat.account import Account, store_account
-from tui_agent.channels.wechat.wording import pieces, plain
+from tui_agent.channels.wechat.wording import pieces
+from tui_agent.domain.markup import without_markup
 from tui_agent.store.leases import Owned
 from tui_agent.store.log import EventLog
 from tui_agent.store.schema import StoreError
@@ -157,5 +158,7 @@ async def test_an_outage_and_an_expired_login_are_waited_out(wechat, hosting):
 
 def test_markdown_becomes_plain_text_in_pieces_that_fit():
     markdown = "# Hi\n\n- *a* `x_y*z`\n- [b](http://b.test)\n\n```py\n  a * b * c\n```\n1. one"
-    assert plain(markdown) == "Hi\n\n• a x_y*z\n• b (http://b.test)\n\n  a * b * c\n\n1. one"
+    assert (
+        without_markup(markdown) == "Hi\n\n• a x_y*z\n• b (http://b.test)\n\n  a * b * c\n\n1. one"
+    )
     assert list(pieces("a" * 1500 + "\n" + "b" * 2500)) == ["a" * 1500, "b" * 2000, "b" * 500]

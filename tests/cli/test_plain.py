@@ -36,7 +36,7 @@ def test_questions_options_and_long_lines(cli, model):
 
     assert model.requests[-1].user_text == "One\nTwo"
     assert model.requests[-1].results == ["Which?\nAnswer: Coffee\n\nWhich?\nAnswer: 2 of each"]
-    for expected in ("Agent: Noted.", "mode is `plan`", "no command /nothing", "--resume"):
+    for expected in ("Agent: Noted.", "mode is plan.", "no command /nothing", "--resume"):
         assert expected in ran.out
 
 

@@ -6,15 +6,18 @@ import re
 import sqlite3
 from contextlib import asynccontextmanager, closing
 
+from tests.support.clock import SetClock
 from tests.support.modules import puppet
 from tests.support.plans import held, merging_root, plan_and_dispatch, task, team, write_and_report
 from tests.support.serving import Api, served
 from tests.support.ui import running
 from tui_agent.config.paths import Project
 from tui_agent.config.servers import find_server
+from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.events.agent import TurnEnded
 from tui_agent.runtime.options import Options
 from tui_agent.runtime.runtime import Runtime
+from tui_agent.schedule.clock import Clock
 from tui_agent.store.log import EventLog
 
 _APPEND = EventLog.append
@@ -131,4 +134,23 @@ async def test_serve_in_the_tui_shares_its_session_and_ends_with_it(repo, model)
             assert (await api.get("/status"))["session"]["sessionId"] == ui.session.id
             await api.post("/chat", query="From afar", sessionId=ui.session.id)
         await ui.sees("From afar")
+
+        address = find_server(Project.at(repo))
+        await ui.submit("/trust")
+        await ui.sees("read again")
+        assert find_server(Project.at(repo)) == address
     assert find_server(Project.at(repo)) is None
+
+
+async def test_schedules_still_run_after_the_settings_are_read_again(repo, model, monkeypatch):
+    clock = SetClock()
+    monkeypatch.setattr(Clock, "now", lambda _: clock.now())
+    monkeypatch.setattr(Clock, "nap", lambda _, seconds: clock.nap(seconds))
+    model.reply("On time.")
+    async with running() as ui:
+        await ui.submit("/trust")
+        await ui.sees("read again")
+        await ui.session.send(RunSlashCommand("/schedule add +1m Tick"))
+        await clock.napping()
+        clock.set("2030-01-01T08:01Z")
+        await ui.sees("On time.")

@@ -24,9 +24,9 @@ STANDBY_SECONDS = 5
 
 @asynccontextmanager
 async def serving(
-    runtime: Runtime, say: Callable[[str], None], port: int | None = None
+    runtime: Runtime, say: Callable[[str], None], port: int | None = None, token: str = ""
 ) -> AsyncIterator[Address]:
-    project, token = runtime.host.project, _token()
+    project, token = runtime.host.project, token or _token()
     refuse_if_served(project)
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(bound(port))

@@ -42,3 +42,9 @@ class InboxItem(Data, frozen=True):
     data: Json = field(default_factory=dict)
     blocking: bool = False  # An agent is waiting for the answer.
     id: str = field(default_factory=new_id)
+
+    @property
+    def explanation(self) -> str:
+        """A reason is a clause, unless it is written as a sentence."""
+        is_clause = self.reason and not self.reason.endswith(".")
+        return f"Asked because {self.reason}." if is_clause else self.reason

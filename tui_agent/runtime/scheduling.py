@@ -1,7 +1,8 @@
-"""The scheduler, for the surfaces that stay up: the TUI and `serve`."""
+"""The scheduler, for the surfaces that stay up: the TUI, `--plain` and `serve`."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import NoReturn
 
@@ -18,6 +19,17 @@ Report = Callable[[Session | None, str], None]
 
 class _OneAtATime(asyncio.Lock):
     """A TUI that is also serving starts a second scheduler, which only waits."""
+
+
+@asynccontextmanager
+async def scheduling(runtime: Runtime, report: Report) -> AsyncIterator[None]:
+    """Leave it before the runtime closes or reloads, as `runtime.surfaces` does."""
+    scheduler = asyncio.create_task(run_schedules(runtime, report))
+    try:
+        yield
+    finally:
+        scheduler.cancel()
+        await asyncio.wait([scheduler])
 
 
 async def run_schedules(runtime: Runtime, report: Report = lambda *_: None) -> NoReturn:

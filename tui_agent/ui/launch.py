@@ -17,6 +17,8 @@ class Server(Protocol):
         self, runtime: "Runtime", say: Callable[[str], None], argument: str
     ) -> str: ...
 
+    async def restore(self, runtime: "Runtime", say: Callable[[str], None]) -> None: ...
+
 
 @dataclass(frozen=True)
 class Launch:

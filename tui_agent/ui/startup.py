@@ -20,18 +20,18 @@ async def host_runtime(frame: Frame, launch: Launch) -> None:
     """Runs until it is cancelled."""
     await asyncio.to_thread(_import_the_rest)
     from tui_agent.runtime.runtime import Runtime
-    from tui_agent.runtime.scheduling import run_schedules
 
     async with Runtime(launch.options) as runtime:
         frame.runtime = runtime
         try:
             opening = runtime.new_session() if launch.resume is None else None
             await frame.switch(await (opening or runtime.resume(launch.resume or None)))
+            await start_background_work(frame)
             _begin(frame, launch)
             with suppress(Refusal):  # The first prompt says what is wrong with the model.
                 await runtime.host.models.warm_up(frame.session.state.model)
             frame.redraw()
-            await run_schedules(runtime, partial(_tell_of_schedule, frame))
+            await asyncio.Future()
         finally:
             frame.detach()
             frame.desk.prompt.leave()
@@ -39,6 +39,16 @@ async def host_runtime(frame: Frame, launch: Launch) -> None:
             for task in frame.tasks:
                 task.cancel()
             await asyncio.gather(*frame.tasks, return_exceptions=True)
+
+
+async def start_background_work(frame: Frame) -> None:
+    """What ends with the runtime, and so has to start again after a reload."""
+    from tui_agent.runtime.scheduling import scheduling
+
+    runtime, report = frame.runtime, partial(_tell_of_schedule, frame)
+    await runtime.surfaces.enter_async_context(scheduling(runtime, report))
+    if server := frame.app.launch.server:
+        await server.restore(runtime, frame.say)
 
 
 def _import_the_rest() -> None:

@@ -4,13 +4,14 @@ from collections.abc import Awaitable, Callable
 
 from tui_agent.channels.conversation import Conversation, Turn
 from tui_agent.channels.ownership import Facts
-from tui_agent.channels.wechat.wording import answer_to, asking, plain
+from tui_agent.channels.wechat.wording import answer_to, asking
 from tui_agent.domain.agents import Origin
 from tui_agent.domain.commands.session import AnswerItem, Interrupt
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Event
 from tui_agent.domain.events.session import InboxItemClosed, InboxItemOpened
 from tui_agent.domain.inbox import InboxItem
+from tui_agent.domain.markup import without_markup
 from tui_agent.runtime.session import Session
 
 MOST_WAITING = 100
@@ -46,7 +47,9 @@ class Chat(Conversation):
             self._later(self._ask)
 
     async def finished(self, turn: Turn) -> None:
-        await self._send(f"Not done. {turn.problem}" if turn.problem else plain(turn.answer))
+        await self._send(
+            f"Not done. {turn.problem}" if turn.problem else without_markup(turn.answer)
+        )
 
     async def _ask(self) -> None:
         inbox = self.session.state.inbox

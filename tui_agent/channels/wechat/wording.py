@@ -3,40 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
-
 from tui_agent.domain.inbox import Answer, InboxItem
 from tui_agent.domain.text import clip, printable
 
 LONGEST_MESSAGE = 2000
 _SYNONYMS = dict.fromkeys(("yes", "y", "允许", "同意"), "allow")
 _SYNONYMS |= dict.fromkeys(("no", "n", "拒绝"), "deny")
-
-
-def plain(markdown: str) -> str:
-    """WeChat draws no Markdown. Code stays as it is written."""
-    text = ""
-    for token in MarkdownIt("commonmark", {"html": False}).parse(markdown):
-        match token.type:
-            case "inline":
-                text += "".join(_words(token.children or [])) + "\n"
-            case "fence" | "code_block":
-                text += token.content
-            case "list_item_open":
-                text += "  " * (token.level // 2) + (f"{token.info}. " if token.info else "• ")
-        text += "\n" if token.level == 0 and token.nesting <= 0 else ""
-    return text.strip("\n")
-
-
-def _words(tokens: list[Token]) -> Iterator[str]:
-    link = ""
-    for token in tokens:
-        if token.type == "link_open":
-            link = "" if token.markup == "autolink" else f" ({token.attrGet('href')})"
-        yield {"softbreak": "\n", "hardbreak": "\n", "link_close": link}.get(
-            token.type, token.content
-        )
 
 
 def pieces(text: str) -> Iterator[str]:

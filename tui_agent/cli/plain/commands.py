@@ -10,6 +10,7 @@ from tui_agent.domain.commands.plan import CancelTask, DispatchTasks, PostToBoar
 from tui_agent.domain.commands.session import AnswerItem, ResumeWork
 from tui_agent.domain.commands.slash import ListSlashCommands, SlashInfo
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.markup import without_markup
 from tui_agent.domain.tasks import IN_REVIEW
 from tui_agent.orchestration.news import describe as describe_report
 from tui_agent.runtime import verdicts
@@ -73,7 +74,7 @@ async def retry(repl: "Repl", _: str) -> None:
 
 @command("plan", "Show the plan")
 async def plan(repl: "Repl", _: str) -> str:
-    return repl.session.state.require_plan().as_markdown().replace("**", "")
+    return without_markup(repl.session.state.require_plan().as_markdown())
 
 
 @command("dispatch", "Start tasks", "TASK...")
@@ -165,6 +166,8 @@ async def serve(repl: "Repl", argument: str) -> str:
 
 
 def _require_as_read(repl: "Repl", task_id: str) -> None:
+    if not task_id:
+        raise Refusal("Name the task after the command. /plan lists them.")
     verdicts.require_attempt(repl.session, task_id, repl.attempts_read.get(task_id))
 
 

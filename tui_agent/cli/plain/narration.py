@@ -9,6 +9,7 @@ from tui_agent.domain.events.agent import ReplyReceived, ToolFinished, TurnEnded
 from tui_agent.domain.events.plan import PostAdded, TaskChanged
 from tui_agent.domain.events.session import InboxItemOpened
 from tui_agent.domain.inbox import Answer, Choice, InboxItem
+from tui_agent.domain.markup import without_markup
 from tui_agent.domain.signals import Notice, Retrying, Signal
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.text import one_line
@@ -60,8 +61,8 @@ def _of_the_root(event: Event) -> Iterator[str]:
 
 
 def describe(item: InboxItem) -> str:
-    reason = f"Asked because {item.reason}." if item.reason else ""
-    lines = [f"{item.kind.capitalize()}: {item.title}", item.detail.rstrip(), reason]
+    detail = without_markup(item.detail) if item.syntax == "markdown" else item.detail.rstrip()
+    lines = [f"{item.kind.capitalize()}: {item.title}", detail, item.explanation]
     return "\n".join(filter(None, [*lines, _offer(item)]))
 
 

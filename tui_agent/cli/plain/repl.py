@@ -11,6 +11,7 @@ from tui_agent.cli.plain.commands import COMMANDS
 from tui_agent.cli.plain.lines import Lines
 from tui_agent.cli.plain.narration import Narrator, describe, read_answer
 from tui_agent.cli.serve_switch import ServeSwitch
+from tui_agent.cli.services import schedules
 from tui_agent.cli.terminal import say
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.commands.session import AnswerItem, Interrupt, Prompt
@@ -19,6 +20,7 @@ from tui_agent.domain.commands.slash import RunSlashCommand, SlashOption
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.inbox import InboxItem
+from tui_agent.domain.markup import without_markup
 from tui_agent.domain.signals import Signal
 from tui_agent.runtime.options import Options
 from tui_agent.runtime.runtime import Runtime
@@ -91,6 +93,9 @@ class Repl:
     async def run(self, first: str) -> int:
         if self._lines.typed:
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._on_ctrl_c)
+            await self.runtime.surfaces.enter_async_context(
+                schedules.running(self.runtime, self.say)
+            )
         line: str | None = first
         while line is not None:
             self._at_prompt = False
@@ -148,8 +153,9 @@ class Repl:
         reply = await self.session.send(RunSlashCommand(f"/{name} {rest}"))
         self._options = reply.options
         offer = [f"  {n}: {o.label} {o.detail}".rstrip() for n, o in enumerate(reply.options, 1)]
+        text = without_markup(reply.text)
         draft = f"The prompt was: {reply.draft}" if reply.draft else ""
-        self.say("\n".join(filter(None, [reply.text, *offer, draft])) or "Done.")
+        self.say("\n".join(filter(None, [text, *offer, draft])) or "Done.")
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         async def reported() -> None:

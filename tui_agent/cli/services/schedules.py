@@ -1,11 +1,10 @@
 """Running the project's scheduled prompts."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from tui_agent.runtime.runtime import Runtime
-from tui_agent.runtime.scheduling import run_schedules
+from tui_agent.runtime.scheduling import scheduling
 from tui_agent.runtime.session import Session
 
 
@@ -14,9 +13,5 @@ async def running(runtime: Runtime, say: Callable[[str], None]) -> AsyncIterator
     def report(session: Session | None, news: str) -> None:
         say(f"{news} It is in the session {session.id}." if session else news)
 
-    scheduler = asyncio.create_task(run_schedules(runtime, report))
-    try:
+    async with scheduling(runtime, report):
         yield
-    finally:
-        scheduler.cancel()
-        await asyncio.wait([scheduler])

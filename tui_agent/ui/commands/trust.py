@@ -7,6 +7,7 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.runtime.wishes import all_wishes
 from tui_agent.ui.actions import action
 from tui_agent.ui.frame import Frame
+from tui_agent.ui.startup import start_background_work
 
 
 @action("app.trust", "Review what this folder runs or allows, and read its settings again")
@@ -55,3 +56,4 @@ async def _reopen(frame: Frame) -> None:
     else:
         for warning in frame.session.warnings:
             frame.say(warning, "warning")
+        await start_background_work(frame)

@@ -125,7 +125,7 @@ class InboxPane(ListPane):
             return []
         cut_short = width_of([span(item.title)]) > width - 2
         title = render_text(item.title, width, palette.bold) if cut_short else []
-        notes = [_because(item)] if item.reason else []
+        notes = [item.explanation] if item.reason else []
         if others := self._alike.get(item.id, [])[1:]:
             names = ", ".join(_asker(self.session.state, each) for each in others)
             notes.append(f"Your answer also goes to {names}, asking the same.")
@@ -250,11 +250,6 @@ class InboxPane(ListPane):
 def _asker(state: SessionState, item: InboxItem) -> str:
     agent = state.agents.get(item.agent_id)
     return agent.spec.name if agent else item.agent_id
-
-
-def _because(item: InboxItem) -> str:
-    """A reason is a clause, unless it is written as a sentence."""
-    return item.reason if item.reason.endswith(".") else f"Asked because {item.reason}."
 
 
 @lru_cache(8)
