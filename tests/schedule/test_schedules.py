@@ -182,6 +182,25 @@ async def test_a_run_waits_for_a_busy_session_and_survives_its_end(timed, clock,
     assert model.requests[-1].user_text.count("[Scheduled]") == 1
 
 
+async def test_a_run_that_is_cut_off_is_reported_once(timed, clock, model):
+    model.reply(call("write_file", path="new.txt", content="x"))
+    runtime = await timed()
+    session = await runtime.new_session()
+    job = await session.send(AddSchedule("0 9 * * *", "Write", "UTC", once=True))
+    clock.set("2030-01-01T09:00Z")
+    await session.send(RunDueSchedule(job.id))
+    await next_item(session)
+    await runtime.close_session(session.id)
+
+    async with scheduling(await timed()) as news:
+        session, text = await news.get()
+
+    (item,) = session.state.inbox.values()
+    assert "was cut off" in text and "ended during the run" in item.reason
+    assert len(model.requests) == 1
+    assert await session.send(ListSchedules()) == []
+
+
 async def test_a_time_is_not_used_up_when_its_input_cannot_be_stored(timed, clock, monkeypatch):
     session = await (await timed()).new_session()
     job = await session.send(DAILY)

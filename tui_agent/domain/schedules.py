@@ -32,3 +32,4 @@ class Schedule(Job, frozen=True, kw_only=True):
     runs: int
     missed: int
     waiting: bool  # A run is in the session's queue.
+    running: bool  # A run has begun, and its turn has not ended.

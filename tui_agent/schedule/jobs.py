@@ -32,7 +32,8 @@ class Jobs:
         rows = await self._log.database.fetch("SELECT * FROM schedules ORDER BY next_at, rowid")
         return [
             msgspec.convert(
-                {**row, **msgspec.json.decode(row["job"]), "waiting": bool(row["waiting"])},
+                {**row, **msgspec.json.decode(row["job"])}
+                | {flag: bool(row[flag]) for flag in ("waiting", "running")},
                 Schedule,
             )
             for row in map(dict, rows)
@@ -82,7 +83,7 @@ def timetable_of(job: Job) -> Timetable:
 
 def timing(job: Job, next_at: float | None) -> str:
     if next_at is None:
-        return "waiting for its session"
+        return "on its last run"
     shown = timetable_of(job).shown(next_at)
     return f"{job.cron} in {job.timezone}, next {shown}" if job.recurring else f"once, {shown}"
 

@@ -6,6 +6,7 @@ queues the input and moves the job on. So a time fires once, however many proces
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 from itertools import islice, takewhile
 
 import msgspec
@@ -16,7 +17,7 @@ from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Event
 from tui_agent.domain.events.agent import InputQueued
-from tui_agent.domain.events.schedule import ScheduleAdvanced, ScheduleFired
+from tui_agent.domain.events.schedule import ScheduleAdvanced, ScheduleCutOff, ScheduleFired
 from tui_agent.domain.events.session import InboxItemOpened
 from tui_agent.domain.inbox import Answer, Choice, InboxItem
 from tui_agent.domain.messages import UserMessage
@@ -46,13 +47,23 @@ class Runs:
     ) -> None:
         self._journal, self._jobs, self._clock, self._screen = journal, jobs, clock, screen
         self._turn = asyncio.Lock()
+        self._untold: dict[str, str] = {}
+
+    async def report_cut_off(self) -> None:
+        """As the session opens. Carrying on unasked could repeat what a call had half done."""
+        state = self._journal.state
+        for job in await self._jobs.listed() if state.root.outcome == "suspended" else ():
+            if job.running and job.session_id == state.session_id:
+                await self._journal.decide(partial(_cut_off, job))
+                self._untold[job.id] = f"A run of “{one_line(job.prompt, 40)}” was cut off."
 
     async def run_due(self, job_id: str) -> str:
         async with self._turn:
             job, now = await self._jobs.find(job_id), self._clock.now()
             mine = job is not None and job.session_id == self._journal.state.session_id
             if not (mine and job) or job.next_at is None or job.next_at > now:
-                return ""
+                return self._untold.pop(job_id, "")
+            self._untold.pop(job_id, None)
             return await self._settle(job, job.next_at, now)
 
     async def answered(self, item: InboxItem, answer: Answer) -> None:
@@ -95,6 +106,12 @@ class Runs:
         message = UserMessage(asked.text, media=asked.media)
         queued = Input(message, "follow_up", RUN_PREFIX + new_id())
         return [ScheduleFired(job.id, queued.id, job.allowance), InputQueued(ROOT, queued)]
+
+
+def _cut_off(job: Schedule, state: SessionState) -> Iterator[Event]:
+    why = "tui-agent ended during the run. The session shows how far it got."
+    yield ScheduleCutOff(job.id)
+    yield from _report(state, job, 1, timetable_of(job).shown(job.last_at or 0), why)
 
 
 def _report(state: SessionState, job: Job, missed: int, since: str, why: str) -> Iterator[Event]:

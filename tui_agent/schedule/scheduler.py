@@ -49,7 +49,7 @@ class Scheduler:
         began = self._clock.now()
         try:
             for job in await self._jobs.listed():
-                if job.waiting or (job.next_at or 0) <= began:
+                if job.waiting or job.running or (job.next_at or 0) <= began:
                     await self._try(job)
             jobs = await self._jobs.listed()
         except Refusal as refusal:

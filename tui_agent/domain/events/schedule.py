@@ -27,3 +27,9 @@ class ScheduleFired(Event, frozen=True):
     job_id: str
     input_id: str
     allowance: Allowance
+
+
+class ScheduleCutOff(Event, frozen=True):
+    """A run's turn had not ended when its process did. It counts as missed."""
+
+    job_id: str

@@ -37,6 +37,7 @@ def install(wiring: Wiring) -> None:
     wiring.gate.toolbox.add(ScheduleTool(desk))
     wiring.slash.add("schedule", "List, add or remove scheduled prompts", desk.slash, USAGE)
     wiring.inbox.on_answer(TOPIC, runs.answered)
+    wiring.on_open.insert(0, runs.report_cut_off)  # Before a feature can wake the root.
     wiring.on_open.append(take_up_queued_run)
     router.on(AddSchedule, lambda wish: desk.add(desk.plan(wish)))
     router.on(RemoveSchedule, lambda command: jobs.remove(command.job_id))

@@ -2,11 +2,13 @@
 
 import msgspec
 
+from tui_agent.domain.agents import ROOT
 from tui_agent.domain.events import Record
-from tui_agent.domain.events.agent import InputTaken, InputWithdrawn
+from tui_agent.domain.events.agent import InputTaken, InputWithdrawn, TurnEnded
 from tui_agent.domain.events.schedule import (
     ScheduleAdded,
     ScheduleAdvanced,
+    ScheduleCutOff,
     ScheduleFired,
     ScheduleRemoved,
 )
@@ -14,7 +16,7 @@ from tui_agent.domain.schedules import RUN_PREFIX
 from tui_agent.store.projections import Statements
 
 TABLES = ("schedules",)
-_DROP_FINISHED = "DELETE FROM schedules WHERE next_at IS NULL AND waiting = ''"
+_DROP_FINISHED = "DELETE FROM schedules WHERE next_at IS NULL AND waiting = '' AND NOT running"
 
 
 def project(session_id: str, record: Record) -> Statements:
@@ -32,5 +34,13 @@ def project(session_id: str, record: Record) -> Statements:
             yield sql, (event.next_at, event.missed, event.job_id)
             yield _DROP_FINISHED, ()
         case InputTaken() | InputWithdrawn() if event.input_id.startswith(RUN_PREFIX):
-            yield "UPDATE schedules SET waiting = '' WHERE waiting = ?", (event.input_id,)
+            sql = "UPDATE schedules SET waiting = '', running = running OR ? WHERE waiting = ?"
+            yield sql, (isinstance(event, InputTaken), event.input_id)
+            yield _DROP_FINISHED, ()
+        case TurnEnded() if event.agent_id == ROOT and event.outcome != "suspended":
+            yield "UPDATE schedules SET running = 0 WHERE session_id = ?", (session_id,)
+            yield _DROP_FINISHED, ()
+        case ScheduleCutOff():
+            sql = "UPDATE schedules SET running = 0, missed = missed + 1 WHERE id = ?"
+            yield sql, (event.job_id,)
             yield _DROP_FINISHED, ()
