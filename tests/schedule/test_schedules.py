@@ -184,7 +184,7 @@ async def test_a_run_waits_for_a_busy_session_and_survives_its_end(timed, clock,
 
 async def test_a_run_that_is_cut_off_is_reported_once(timed, clock, model):
     model.reply(call("write_file", path="new.txt", content="x"))
-    runtime = await timed()
+    runtime = await timed(disallowed_tools=("glob",))
     session = await runtime.new_session()
     job = await session.send(AddSchedule("0 9 * * *", "Write", "UTC", once=True))
     clock.set("2030-01-01T09:00Z")
@@ -199,6 +199,9 @@ async def test_a_run_that_is_cut_off_is_reported_once(timed, clock, model):
     assert "was cut off" in text and "ended during the run" in item.reason
     assert len(model.requests) == 1
     assert await session.send(ListSchedules()) == []
+    model.reply(call("glob", pattern="*"))
+    await ask(session)
+    assert "Denied" in model.requests[-1].results[-1]
 
 
 async def test_a_time_is_not_used_up_when_its_input_cannot_be_stored(timed, clock, monkeypatch):

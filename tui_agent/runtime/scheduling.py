@@ -36,7 +36,11 @@ async def run_schedules(runtime: Runtime, report: Report = lambda *_: None) -> N
     """Runs until it is cancelled. `report` hears of each run, and without a session of trouble."""
 
     async def attend(job: Schedule) -> None:
-        options = replace(runtime.host.options, allowed_tools=job.allowance.allowed)
+        # The bans hold from the start, since an earlier run's children resume as it opens.
+        bans = (*runtime.host.options.disallowed_tools, *job.allowance.denied)
+        options = replace(
+            runtime.host.options, allowed_tools=job.allowance.allowed, disallowed_tools=bans
+        )
         # Not `resume`, which would take the session from a server that is about to run the job.
         session = await runtime._open(job.session_id, options)
         if news := await session.send(RunDueSchedule(job.id)):
