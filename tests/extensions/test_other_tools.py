@@ -93,6 +93,7 @@ async def test_a_command_has_its_model_for_one_turn_and_keeps_its_name(repo, ope
     asked = [(seen.body["model"], seen.news) for seen in model.requests]
     assert asked == [("small", "As a b in $HOME:\none"), ("scripted", "Price it.")]
     assert await session.is_slash_command("/builtin:commit")
+    assert await session.is_slash_command("/Commit")
 
 
 @pytest.mark.parametrize(
@@ -152,10 +153,12 @@ async def test_the_hooks_around_a_failure_and_a_question(home, open_session, mod
 def test_doctor_names_nested_files_and_what_has_no_effect(repo, model, cli):
     settings = {"statusLine": {}, "permissions": {"defaultMode": "bypassPermissions"}}
     files = {".opencode/plugin/guard.js": "", "src/CLAUDE.md": "Nested."}
+    settings |= hooks("Stop", "true")
     lay_out(repo, {SETTINGS: settings, "opencode.json": OPENCODE} | files)
     rows = json.loads(cli("doctor", "--json").out)
     status = {row["path"].removeprefix(f"{repo}/"): row["status"] for row in rows}
     assert status["src/CLAUDE.md"] == "loaded"
+    assert "hooks: 1; some of this file waits for trust" in [row["detail"] for row in rows]
     unread = [f"{SETTINGS}#statusLine", f"{SETTINGS}#defaultMode", "opencode.json#model"]
     unread += [".opencode/plugin", "opencode.json#agent.thief", "opencode.json#../home/*.md"]
     assert {status[path] for path in unread} == {"skipped"}

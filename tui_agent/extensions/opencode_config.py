@@ -10,7 +10,7 @@ from pathlib import Path
 from tui_agent.config.files import read_text
 from tui_agent.config.lenient import Document, lookup, read_json
 from tui_agent.config.paths import Project
-from tui_agent.config.secrets import SECRET_PATH
+from tui_agent.config.secrets import SECRET_PATH, our_secrets
 from tui_agent.config.sources import Sources
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
@@ -55,7 +55,8 @@ def read_inline(entry: Place, project: Project) -> Document:
         written = os.path.expanduser(match[1].strip())  # noqa: PTH111
         file = Path(os.path.realpath(entry.path.parent / written))
         inside = file.is_relative_to(project.root) and ".git" not in file.parts
-        if not entry.own and (not inside or SECRET_PATH.search(str(file))):
+        secret = SECRET_PATH.search(str(file)) or any(map(file.is_relative_to, our_secrets()))
+        if not entry.own and (secret or not inside):
             raise ConfigError(f"{match[0]} is a secret, or lies outside the repository.")
         return read_text(file)
 

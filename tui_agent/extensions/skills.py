@@ -81,6 +81,8 @@ class Recipe:
         """The agent that its author wants to do it, if that is not the one in the conversation."""
         document = self.document
         forked = document.text("context").lower() == "fork" or document.flag("subtask")
+        if self.is_skill and not forked:  # There, `agent` only says who takes a fork.
+            return ""
         return document.text("agent") or ("general" if forked else "")
 
     def wish(self, project: Project) -> Wish:

@@ -105,7 +105,8 @@ class Session:
         if not line.startswith("/"):
             return False
         commands = await self.send(ListSlashCommands())
-        return line.split(maxsplit=1)[0] in {f"/{command.name}" for command in commands}
+        names = {f"/{command.name}".lower() for command in commands}
+        return line.split(maxsplit=1)[0].lower() in names
 
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
         """Hear of each committed record and each live signal. Returns the way to stop."""

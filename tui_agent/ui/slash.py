@@ -30,7 +30,11 @@ async def run_slash(frame: "Frame", line: str) -> None:
         frame.dispatcher.run_command(own, "".join(rest).strip())
         return
     known = [info.name for info in await list_commands(frame)]
-    if name not in known and (near := get_close_matches(name, known, 1)):
+    if (
+        name not in known
+        and name.lower() not in known
+        and (near := get_close_matches(name, known, 1))
+    ):
         raise Refusal(f"There is no command /{name}. Did you mean /{near[0]}?")
     await run_in_session(frame, line)
 

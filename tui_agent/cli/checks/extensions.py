@@ -1,5 +1,7 @@
 """Trust. It also reads the files that a session would, so that they are listed."""
 
+from pathlib import Path
+
 from tui_agent.cli.checks import Finding
 from tui_agent.config.sections.instructions import InstructionSettings
 from tui_agent.config.settings import user_settings_file
@@ -17,6 +19,11 @@ from tui_agent.runtime.wishes import all_wishes
 async def check(host: Host) -> list[Finding]:
     _read_files(host)
     wishes = all_wishes(host.project)
+    waiting = {str(host.project.root / w.file) for w in wishes if not host.trust.allows(w)}
+    for file in list(host.sources):
+        if file.loaded and file.path in waiting:
+            note = "; ".join(filter(None, (file.note, "some of this file waits for trust")))
+            host.sources.loaded(file.kind, Path(file.path), note)
     withheld = [
         Finding("trust", "warning", f"Withheld until `tui-agent trust`: {wish.text} ({wish.file})")
         for wish in wishes
