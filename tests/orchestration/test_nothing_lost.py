@@ -17,6 +17,7 @@ from tests.support.plans import (
 from tests.support.repository import commit, git, write
 from tests.support.sessions import ask
 from tui_agent.domain.commands.landing import MergeTask, ReviewTask, UndoMerge, VerifyTask
+from tui_agent.domain.commands.review import ForecastConflicts
 from tui_agent.domain.errors import Refusal
 
 
@@ -115,6 +116,8 @@ async def test_a_shared_workspace_loses_what_was_dropped(open_session, model, re
     child = [write_and_report({"kept": "1", "dropped": "2"})]
     session = await reported(open_session, model, task("one"), one=child)
     git(repo, "add", "kept")
+    write(repo, {"kept": "edited since"})
+    assert await session.send(ForecastConflicts()) == {}
 
     await session.send(ReviewTask("one", "approve", tree=git(repo, "write-tree")))
     await session.send(MergeTask("one"))

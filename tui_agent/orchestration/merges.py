@@ -60,7 +60,11 @@ class Merges:
             task.check_move("merged")
             before = await self._working_files()
             merged = await merge_trees(
-                self._repository, self._base_of(task), before, task.approved_tree, resolutions
+                self._repository,
+                self._workspaces.merge_base(task),
+                before,
+                task.approved_tree,
+                resolutions,
             )
             if merged.conflicts:
                 return await self._tasks.move(
@@ -103,14 +107,10 @@ class Merges:
         if not task.verify:
             raise Refusal(f"Task {task_id} has no verify command.")
         now = await self._repository.snapshot()
-        merged = await merge_trees(self._repository, self._base_of(task), now, tree)
+        merged = await merge_trees(self._repository, self._workspaces.merge_base(task), now, tree)
         if merged.conflicts:
             raise Refusal(f"It cannot be tested, as it conflicts in {', '.join(merged.conflicts)}.")
         return await self._verifier.on_tree([task], merged.tree)
-
-    def _base_of(self, task: Task) -> str:
-        """A shared workspace holds the report already, so merging takes out what was dropped."""
-        return task.report.tree if self._workspaces.shared and task.report else task.base
 
     def _landed(self, task_id: str) -> tuple[Task, Landing]:
         task = self._tasks.plan.task(task_id)

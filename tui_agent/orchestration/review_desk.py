@@ -1,5 +1,6 @@
 """The review desk: turns the user's marks on a report into a selection, a test or a decision."""
 
+from collections.abc import Callable
 from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
@@ -43,10 +44,15 @@ class Sender(Protocol):
 
 class ReviewDesk:
     def __init__(
-        self, journal: Journal, repository: Repository, drafts: Drafts, sender: Sender
+        self,
+        journal: Journal,
+        repository: Repository,
+        drafts: Drafts,
+        sender: Sender,
+        merge_base: Callable[[Task], str],
     ) -> None:
         self._journal, self._repository, self._send = journal, repository, sender.send
-        self._drafts = drafts
+        self._drafts, self._merge_base = drafts, merge_base
         self._patches: dict[tuple[str, str], Patch] = {}
         self._forecasts: dict[tuple[str, str, str], tuple[str, ...]] = {}
 
@@ -128,14 +134,15 @@ class ReviewDesk:
             if draft.dropped:
                 patch = await self.compare(CompareTrees(task.base, tree))
                 tree = await selected_tree(self._repository, patch, draft)
-            trees = task.base, main, tree
+            trees = self._merge_base(task), main, tree
             if trees not in self._forecasts:
                 self._forecasts[trees] = (await merge_trees(self._repository, *trees)).conflicts
             found[task.id] = self._forecasts[trees]
         return {task_id: paths for task_id, paths in found.items() if paths}
 
     async def conflicts(self, command: ReadConflicts) -> tuple[Conflict, ...]:
-        base, tree = self._task_of(command.draft).base, await self._selection(command.draft)
+        base = self._merge_base(self._task_of(command.draft))
+        tree = await self._selection(command.draft)
         return await read_conflicts(self._repository, base, await self._repository.snapshot(), tree)
 
     async def merge_resolved(self, command: MergeResolved) -> Task:

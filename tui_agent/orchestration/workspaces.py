@@ -59,6 +59,10 @@ class Workspaces:
         """Where the user started, within that workspace."""
         return self.path(name) / self._project.cwd.relative_to(self._project.root)
 
+    def merge_base(self, task: Task) -> str:
+        """A shared workspace holds the report already, so merging takes out what was dropped."""
+        return task.report.tree if self.shared and task.report else task.base
+
     async def baseline(self) -> str:
         """A commit of the user's working files as they are now, on top of their HEAD."""
         snapshot, head = await asyncio.gather(self._repository.survey(), self._repository.head())

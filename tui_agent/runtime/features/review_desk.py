@@ -5,6 +5,7 @@ from tui_agent.domain.commands.slash import SlashReply
 from tui_agent.domain.patches import Patch
 from tui_agent.domain.text import clip, fenced
 from tui_agent.orchestration.review_desk import ReviewDesk
+from tui_agent.runtime.features.landing import workspaces
 from tui_agent.runtime.features.orchestration import drafts
 from tui_agent.runtime.features.rewind import checkpoints
 from tui_agent.runtime.wiring import Wiring
@@ -14,7 +15,10 @@ _DIFF_TEXT_LIMIT = 200_000
 
 def install(wiring: Wiring) -> None:
     router, taken = wiring.router, wiring.service(checkpoints)
-    desk = ReviewDesk(wiring.journal, wiring.host.repository, wiring.service(drafts), router)
+    merge_base = wiring.service(workspaces).merge_base
+    desk = ReviewDesk(
+        wiring.journal, wiring.host.repository, wiring.service(drafts), router, merge_base
+    )
     router.on(review.CompareTrees, desk.compare)
     router.on(review.ReadDiff, desk.diff)
     router.on(review.ReadDraft, desk.draft)
