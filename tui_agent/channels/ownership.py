@@ -40,9 +40,9 @@ class Facts:
 @asynccontextmanager
 async def owning(channel: str) -> AsyncIterator[Facts]:
     """Raises `Owned` while another process, in any project, has the channel."""
-    migrations = Path(__file__).parent / "migrations"
     async with AsyncExitStack() as cleanup:
-        database = await Database.open(channels_dir() / "channels.db", migrations)
+        # It has a project's schema, so that one definition of the leases serves both.
+        database = await Database.open(channels_dir() / "channels.db")
         cleanup.push_async_callback(database.close)
         leases = await cleanup.enter_async_context(Leases(database))
         try:

@@ -18,7 +18,6 @@ from tui_agent.channels.ownership import Facts, owning
 from tui_agent.config.files import read_text
 from tui_agent.config.sections.channels import ModuleSettings
 from tui_agent.config.sections.instructions import InstructionSettings
-from tui_agent.config.sections.permissions import SandboxSettings
 from tui_agent.domain.agents import Origin
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import Refusal
@@ -48,7 +47,7 @@ async def running_modules(runtime: Runtime, say: Callable[[str], None]) -> Async
 
 
 def _sandbox(host: Host) -> Sandbox | None:
-    if (host.options.sandbox or host.settings[SandboxSettings].mode) == "off":
+    if host.sandbox_mode == "off":
         return None
     if isinstance(found := find_sandbox(), str):
         raise Refusal(f"Modules need a sandbox, but {found}. Mend that, or use --sandbox off.")

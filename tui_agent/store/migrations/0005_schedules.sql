@@ -1,4 +1,5 @@
 -- `job` is JSON. `waiting` is the id of a run's input, from when it is queued until it is taken.
+-- `running` is set from then until its turn ends, so that a crash leaves a trace.
 CREATE TABLE schedules (
     id TEXT PRIMARY KEY,
     session_id TEXT NOT NULL,
@@ -7,5 +8,6 @@ CREATE TABLE schedules (
     last_at REAL,
     runs INTEGER NOT NULL DEFAULT 0,
     missed INTEGER NOT NULL DEFAULT 0,
-    waiting TEXT NOT NULL DEFAULT ''
+    waiting TEXT NOT NULL DEFAULT '',
+    running INTEGER NOT NULL DEFAULT 0
 );
