@@ -32,7 +32,7 @@ async def test_it_prints_the_answer_without_importing_anything_heavy(api, monkey
     assert (status, out) == (0, "Done.\n")
     imported = {line.split("|")[-1].strip() for line in err.splitlines()}
     assert "tui_agent.cli.attach" in imported
-    assert not imported & {"asyncio", "msgspec", "ssl", "openai", "tui_agent.runtime"}
+    assert not imported & {"asyncio", "dataclasses", "msgspec", "ssl", "tui_agent.runtime"}
     assert not api.runtime.open_sessions
 
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NoReturn
 
 from tui_agent import __version__
 from tui_agent.cli.commands import subcommands
-from tui_agent.domain.access import MODES, parse_mode
 from tui_agent.domain.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -63,17 +62,23 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
 def add_runtime_flags(parser: argparse.ArgumentParser) -> None:
     """The flags of every command that runs agents."""
     add = parser.add_argument
-    add("--model", default="", metavar="PROVIDER/ID", help="anthropic/, openai/ or openai-chat/ID")
-    add("--permission-mode", type=parse_mode, metavar="MODE", help=", ".join(MODES))
-    for name, effect in (("allowed", "allow"), ("disallowed", "deny")):
-        spellings = (f"--{name}-tools", f"--{name}Tools")
-        text = f"rules to {effect}, such as 'Bash(git log *),Edit'"
-        add(*spellings, action="append", default=[], metavar="RULES", help=text)
+    add_session_flags(parser)
     add("--sandbox", choices=["auto", "on", "off"], help="confine shell commands (default: auto)")
     add("--max-budget-usd", type=dollars, metavar="USD", help="ask, or stop, once this is spent")
     add("--trust", action="store_true", help="let this folder's settings run and allow things")
     add("--verbose", action="store_true", help="say more about what is going on")
     add("--debug", action="store_true", help="log each model request, without keys, to debug.log")
+
+
+def add_session_flags(parser: argparse.ArgumentParser) -> None:
+    """Those that a scheduled job takes too."""
+    add = parser.add_argument
+    add("--model", default="", metavar="PROVIDER/ID", help="anthropic/, openai/ or openai-chat/ID")
+    add("--permission-mode", type=_mode, metavar="MODE", help="default, accept-edits, plan, bypass")
+    for name, effect in (("allowed", "allow"), ("disallowed", "deny")):
+        spellings = (f"--{name}-tools", f"--{name}Tools")
+        text = f"rules to {effect}, such as 'Bash(git log *),Edit'"
+        add(*spellings, action="append", default=[], metavar="RULES", help=text)
 
 
 def options_from(arguments: argparse.Namespace) -> "Options":
@@ -92,6 +97,12 @@ def options_from(arguments: argparse.Namespace) -> "Options":
         verbose=arguments.verbose,
         debug=arguments.debug,
     )
+
+
+def _mode(text: str) -> str:
+    from tui_agent.domain.access import parse_mode  # Its dataclasses would slow down `--attach`.
+
+    return parse_mode(text)
 
 
 def dollars(text: str) -> float:

@@ -14,7 +14,6 @@ from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
 
-from tui_agent.cli.arguments import parse_arguments
 from tui_agent.cli.stdin import read_prompt, read_schema
 from tui_agent.config.paths import Project
 from tui_agent.config.servers import HOST, Address, find_server
@@ -56,8 +55,8 @@ def run_attached(arguments: argparse.Namespace) -> int:
 
 
 def _refuse_other_flags(arguments: argparse.Namespace) -> None:
-    for name, default in vars(parse_arguments([])).items():
-        if name not in (*_PASSED_ON, *_READ_HERE) and getattr(arguments, name) != default:
+    for name, given in vars(arguments).items():
+        if given and name not in (*_PASSED_ON, *_READ_HERE):
             raise ConfigError(
                 f"--{name.replace('_', '-')} cannot apply to a server that is running. "
                 "Give it to `tui-agent serve`, or drop --attach."

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, get_type_hints
 
 import msgspec
@@ -45,7 +46,7 @@ class Endpoint:
     headers: Mapping[str, str] = field(default_factory=dict)
     max_body: int = MAX_BODY_BYTES
 
-    @property
+    @cached_property
     def takes(self) -> Any:
         return list(get_type_hints(self.function).values())[-2]
 

@@ -5,10 +5,9 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from tui_agent.cli.arguments import Parser
+from tui_agent.cli.arguments import Parser, add_session_flags
 from tui_agent.cli.stored import with_log
 from tui_agent.cli.terminal import say, say_json
-from tui_agent.domain.access import MODES, parse_mode
 from tui_agent.domain.commands.schedule import AddSchedule
 from tui_agent.domain.schedules import Allowance, Schedule
 from tui_agent.runtime.options import Options
@@ -44,11 +43,7 @@ def _parser() -> Parser:
     add.add_argument("prompt", nargs="+")
     add.add_argument("--timezone", "--tz", default="", help="default: this machine's")
     add.add_argument("--once", action="store_true", help="run at the first match only")
-    add.add_argument("--model", default="", metavar="PROVIDER/ID")
-    add.add_argument("--permission-mode", default="", help=", ".join(MODES))
-    for flag in ("allowed", "disallowed"):
-        names = (f"--{flag}Tools", f"--{flag}-tools")
-        add.add_argument(*names, dest=flag, action="append", default=[], metavar="RULES")
+    add_session_flags(add)
     remove = actions.add_parser("remove", help="remove a schedule; its session stays")
     remove.add_argument("id")
     for each in (listing, add, remove):
@@ -63,12 +58,12 @@ async def _add(arguments: argparse.Namespace) -> Schedule:
         arguments.cron, " ".join(arguments.prompt), arguments.timezone, arguments.once
     )
     # Checked first, so that a mistake leaves no empty session behind.
-    planned(wish, Allowance(parse_mode(arguments.permission_mode or "default")), time.time())
+    planned(wish, Allowance("default"), time.time())
     options = Options(
         model=arguments.model,
-        permission_mode=arguments.permission_mode,
-        allowed_tools=tuple(arguments.allowed),
-        disallowed_tools=tuple(arguments.disallowed),
+        permission_mode=arguments.permission_mode or "",
+        allowed_tools=tuple(arguments.allowed_tools),
+        disallowed_tools=tuple(arguments.disallowed_tools),
     )
     async with Runtime(options) as runtime:
         return await (await runtime.new_session()).send(wish)
