@@ -11,6 +11,8 @@ from tui_agent.domain.text import clip
 from tui_agent.workspace.git import git, joined
 
 _LISTED = ("--pathspec-from-file=-", "--pathspec-file-nul")
+# With a file announced outside the cone, git 2.39 writes a sparse index that it then crashes on.
+_FULL_INDEX = ("-c", "index.sparse=false")
 
 
 async def commit_files(root: Path, paths: Sequence[str], message: str) -> str:
@@ -22,10 +24,11 @@ async def commit_files(root: Path, paths: Sequence[str], message: str) -> str:
     tracked = set((await git(root, "ls-files", "-z")).fields)
     new = [path for path in paths if path not in tracked and os.path.lexists(root / path)]
     if new:
-        whole = ("-c", "core.sparseCheckout=false")
+        whole = (*_FULL_INDEX, "-c", "core.sparseCheckout=false")
         await git(root, *whole, "add", "--force", "--intent-to-add", *_LISTED, stdin=joined(new))
     process = await asyncio.create_subprocess_exec(
-        *("git", "--literal-pathspecs", "commit", "--only", "--message", message, *_LISTED),
+        *("git", *_FULL_INDEX, "--literal-pathspecs"),
+        *("commit", "--only", "--message", message, *_LISTED),
         cwd=root,
         env=child_environment(),
         stdin=asyncio.subprocess.PIPE,
@@ -36,7 +39,8 @@ async def commit_files(root: Path, paths: Sequence[str], message: str) -> str:
     output, _ = await process.communicate(joined([*new, *tracked.intersection(paths)]))
     if process.returncode:
         if new:
-            await git(root, "update-index", "--force-remove", "-z", "--stdin", stdin=joined(new))
+            withdraw = (*_FULL_INDEX, "update-index", "--force-remove", "-z", "--stdin")
+            await git(root, *withdraw, stdin=joined(new))
         said = clip(output.decode(errors="replace").strip(), 2000)
-        raise Refusal(f"The files are merged, but git made no commit: {said}")
+        raise Refusal(f"Git made no commit: {said}")
     return (await git(root, "rev-parse", "--short", "HEAD")).text

@@ -68,7 +68,8 @@ async def git(
         raise GitError(f"Cannot run git in {folder}: {error}. Is git installed?") from None
     output, errors = await uninterrupted(process.communicate(stdin))  # Or locks would stay.
     if process.returncode not in accept:
-        raise GitError(f"git {arguments[0]} failed: {errors.decode(errors='replace').strip()}")
+        verb = next(word for word in arguments if word != "-c" and "=" not in word)
+        raise GitError(f"git {verb} failed: {errors.decode(errors='replace').strip()}")
     return GitResult(process.returncode, output)
 
 

@@ -1,6 +1,5 @@
 """Writing the tree that holds only the changes which the user kept."""
 
-import os
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -36,15 +35,11 @@ async def with_content(repository: Repository, entry: Entry, content: bytes) -> 
 async def changed_tree(
     repository: Repository, tree: str, written: Sequence[Entry], removed: Sequence[Entry] = ()
 ) -> str:
-    rows = [f"0 {entry.blob}\t{entry.path}\0" for entry in removed]
-    rows += [f"{entry.mode} {entry.blob}\t{entry.path}\0" for entry in written]
+    rows = [f"0 {entry.blob}\t{entry.path}" for entry in removed]
+    rows += [f"{entry.mode} {entry.blob}\t{entry.path}" for entry in written]
     if not rows:
         return tree
-    async with repository.scratch_index() as index:
-        await repository.git("read-tree", tree, env=index)
-        listed = os.fsencode("".join(rows))
-        await repository.git("update-index", "-z", "--index-info", stdin=listed, env=index)
-        return (await repository.git("write-tree", env=index)).text
+    return await repository.edited_tree(tree, "update-index", "-z", "--index-info", rows=rows)
 
 
 def _refuse_file_in_place_of_folder(paths: list[str]) -> None:

@@ -9,7 +9,7 @@ from tui_agent.domain.commands.landing import Resolution
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.patches import Entry
 from tui_agent.workspace.git import git_version
-from tui_agent.workspace.hunks_selection import changed_tree
+from tui_agent.workspace.hunks_selection import changed_tree, with_content
 from tui_agent.workspace.repository import Repository
 
 _MERGE_TREE_SINCE = (2, 38)
@@ -109,9 +109,6 @@ async def merge_with_libgit2(repository: Repository, base: str, main: str, child
 
 async def _with_content(repository: Repository, tree: str, resolution: Resolution) -> str:
     entry = (await repository.git("ls-tree", tree, "--", resolution.path)).text.split()
-    blob = await repository.git("hash-object", "-w", "--stdin", stdin=resolution.content)
-    async with repository.scratch_index() as index:
-        await repository.git("read-tree", tree, env=index)
-        written = ("--cacheinfo", entry[0] if entry else "100644", blob.text, resolution.path)
-        await repository.git("update-index", "--add", *written, env=index)
-        return (await repository.git("write-tree", env=index)).text
+    file = Entry(resolution.path, entry[0] if entry else "100644", "")
+    written = await with_content(repository, file, resolution.content)
+    return await changed_tree(repository, tree, [written])

@@ -101,18 +101,17 @@ class Repository:
 
     async def with_paths_from(self, tree: str, source: str, paths: Iterable[str]) -> str:
         """`tree`, with these paths as they are in `source`, absent ones included."""
-        listed = joined(paths)
+        options = ("--quiet", "--no-refresh", "--pathspec-file-nul", "--pathspec-from-file=-")
+        return await self.edited_tree(tree, "reset", *options, source, rows=paths)
+
+    async def edited_tree(self, tree: str, *command: str, rows: Iterable[str]) -> str:
+        """`tree`, after a command that edits an index has read these rows, if there are any."""
         async with self.scratch_index() as index:
             await self.git("read-tree", tree, env=index)
-            if listed:
-                options = (
-                    "--quiet",
-                    "--no-refresh",
-                    "--pathspec-file-nul",
-                    "--pathspec-from-file=-",
-                )
-                await self.git("reset", *options, source, stdin=listed, env=index)
-            return (await self.git("write-tree", env=index)).text
+            if listed := joined(rows):
+                await self.git(*command, stdin=listed, env=index)
+            # To check that every blob is there, a partial clone would download them all.
+            return (await self.git("write-tree", "--missing-ok", env=index)).text
 
     async def _resolve(self, ref: str) -> str:
         return (await self.git("rev-parse", "--verify", "--quiet", ref, accept=(0, 1))).text
