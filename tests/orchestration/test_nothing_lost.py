@@ -15,28 +15,63 @@ from tests.support.plans import (
     write_and_report,
 )
 from tests.support.repository import commit, git, write
-from tests.support.sessions import ask
-from tui_agent.domain.commands.landing import MergeTask, ReviewTask, UndoMerge, VerifyTask
+from tests.support.sessions import answer, ask, watch
+from tui_agent.domain.commands.landing import (
+    MergeTask,
+    Resolution,
+    ReviewTask,
+    UndoMerge,
+    VerifyTask,
+)
 from tui_agent.domain.commands.review import ForecastConflicts
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.signals import Notice
 
 
 def workspace_of(session, task_id):
     return Path(session.state.agents[session.state.plan.task(task_id).agent_id].spec.workspace)
 
 
-async def test_work_outside_a_sparse_cone_is_verified_and_undone(open_session, model, repo):
+async def test_work_outside_a_sparse_cone_is_verified_committed_and_undone(
+    open_session, model, repo, configure
+):
+    configure("[landing]\ncommit = true")
     sparse(repo)
-    child = [shell_and_report("mkdir elsewhere; echo new > elsewhere/file")]
+    child = [shell_and_report("mkdir elsewhere; echo new | tee elsewhere/file elsewhere/added")]
     one = task("one", verify="grep new elsewhere/file")
     session = await reported(open_session, model, one, one=child)
     write(repo, {"mine": ""})
 
     await land(session, "one")
     assert (repo / "elsewhere/file").read_text() == "new\n"
+    assert git(repo, "status", "--porcelain") == "?? mine"
 
     await session.send(UndoMerge("one"))
     assert (repo / "elsewhere/file").read_text() == "out of the cone"
+
+
+async def test_merging_anyway_in_a_partial_clone_keeps_the_resolution_and_downloads_nothing(
+    open_session, model, repo, configure
+):
+    configure("[landing]\ncommit = true")
+    commit(repo, {"elsewhere/file": "never downloaded"})
+    git(repo, "config", "uploadpack.allowFilter", "true")
+    git(repo.parent, "clone", "--filter=blob:none", "--sparse", repo.as_uri(), "partial")
+    clone, child = repo.parent / "partial", [write_and_report({"README.md": "Child"})]
+    one = task("one", verify="test ! -f mine")
+    session = await reported(open_session, model, one, one=child, options={"cwd": clone})
+    write(clone, {"README.md": "Mine", "mine": "", ".git/hooks/pre-commit": "#!/bin/sh\nexit 1"})
+    (clone / ".git/hooks/pre-commit").chmod(0o755)
+    notices = watch(session, Notice)
+    await land(session, "one")
+    with pytest.raises(Refusal, match="fails on the merged result"):
+        await session.send(MergeTask("one", (Resolution("README.md", "edit", b"Both"),)))
+
+    await answer(session, "merge", kind="conflict")
+
+    assert (clone / "README.md").read_text() == "Both"
+    assert "merged, but not committed" in notices[-1].text
+    assert "?" in git(clone, "rev-list", "--objects", "--missing=print", "HEAD")
 
 
 async def test_undo_spares_an_ignored_file_that_was_there_before(open_session, model, repo):
@@ -72,6 +107,19 @@ async def test_what_set_up_leaves_is_not_merged_and_serves_every_trial(
 
     assert git(repo, "status", "--porcelain") == "?? mine"
     assert git(repo, "show", "--name-only", "--format=") == "link"
+
+
+async def test_a_trial_is_set_up_anew_before_a_failure_counts(open_session, model, repo, configure):
+    configure('[workspaces]\nsetup = "cp wanted installed"')
+    one = task("one", verify="test ! -f mine || test -f installed")
+    session = await reported(open_session, model, one, one=[write_and_report({"a": ""})])
+    write(repo, {"mine": ""})
+    with pytest.raises(Refusal, match="set-up command `cp wanted installed` failed"):
+        await land(session, "one")
+
+    write(repo, {"wanted": ""})
+
+    assert (await land(session, "one")).status == "merged"
 
 
 async def test_an_edit_in_a_submodule_is_named_and_outlives_a_new_base_and_the_merge(

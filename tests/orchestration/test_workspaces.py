@@ -16,6 +16,7 @@ from tests.support.process import start
 from tests.support.repository import commit, git, write
 from tests.support.script import Call, Say
 from tests.support.sessions import answer, ask
+from tui_agent.config.paths import Project
 from tui_agent.domain.commands.landing import MergeTask, ReviewTask, UndoMerge
 from tui_agent.domain.commands.plan import DispatchTasks
 from tui_agent.domain.commands.session import Prompt
@@ -62,6 +63,15 @@ def split_index(repo):
     git(repo, "update-index", "--split-index")
 
 
+def conflicted(repo):
+    for version in ("old", "new"):
+        commit(repo, {"file": version})
+    git(repo, "checkout", "--quiet", "HEAD^")
+    write(repo, {"file": "mine"})
+    git(repo, "checkout", "--quiet", "--merge", "main")
+    assert git(repo, "ls-files", "--unmerged")
+
+
 def sparse(repo):
     commit(repo, {"elsewhere/file": "out of the cone", "kept/file": "in it"})
     git(repo, "sparse-checkout", "set", "--sparse-index", "kept")
@@ -85,7 +95,18 @@ def subfolder(repo):
 
 @pytest.mark.parametrize(
     "kind",
-    [no_repository, no_commit, sha256, detached, split_index, sparse, shallow, linked, subfolder],
+    [
+        no_repository,
+        no_commit,
+        sha256,
+        detached,
+        split_index,
+        conflicted,
+        sparse,
+        shallow,
+        linked,
+        subfolder,
+    ],
 )
 async def test_every_kind_of_checkout_gives_a_workspace_and_takes_a_merge(
     open_session, model, repo, kind
@@ -145,6 +166,7 @@ async def test_the_setup_command_is_proposed_once_and_runs_wherever_code_does(
     tasks = [task(name, verify="test -d node_modules") for name in ("one", "two")]
     children = {name: [write_and_report({name: ""})] for name in ("one", "two")}
     model.script = team(waiting_root(plan_and_dispatch(*tasks)), **children)
+    write(Project.at(repo).data_dir, {"setup.json": "{damaged"})
     session = await open_session(allowed_tools=("dispatch", "Bash(test *)"))
     await session.send(Prompt("Build it"))
 
@@ -154,6 +176,20 @@ async def test_the_setup_command_is_proposed_once_and_runs_wherever_code_does(
     assert all(each.report.check.passed for each in session.state.plan.tasks)
     assert [(await land(session, name)).status for name in ("one", "two")] == ["merged"] * 2
     assert not (repo / "node_modules").exists()
+
+
+async def test_a_merge_that_brings_the_first_lock_file_is_verified_with_it(
+    open_session, model, repo, monkeypatch
+):
+    write(repo, {"bin/npm": "#!/bin/sh\nmkdir node_modules\n"})
+    (repo / "bin/npm").chmod(0o755)
+    monkeypatch.setenv("PATH", "bin", prepend=":")
+    child = [shell_and_report("npm install; touch package-lock.json")]
+    one = task("one", verify="test -d node_modules")
+    session = await reported(open_session, model, one, one=child)
+    write(repo, {"mine": ""})
+
+    assert (await land(session, "one")).status == "merged"
 
 
 async def test_two_children_that_pass_alone_and_fail_together_are_caught(open_session, model, repo):

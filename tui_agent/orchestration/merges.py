@@ -1,7 +1,7 @@
 """Deciding what lands in the user's working files: one task at a time, verified, reversibly."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import astuple
 
@@ -21,7 +21,7 @@ from tui_agent.orchestration.verification import Verifier
 from tui_agent.orchestration.workspaces import Workspaces
 from tui_agent.workspace.apply import with_unseen
 from tui_agent.workspace.commits import commit_files
-from tui_agent.workspace.landing import merge_trees
+from tui_agent.workspace.landing import Merge, merge_trees
 from tui_agent.workspace.repository import Repository
 
 TOPIC = "landing"
@@ -38,11 +38,13 @@ class Merges:
         verifier: Verifier,
         landings: Landings,
         settings: LandingSettings,
+        warn: Callable[[str], None],
     ) -> None:
         self._tasks = tasks
         self._repository, self._workspaces = repository, workspaces
         self._verifier, self._landings = verifier, landings
-        self._settings = settings
+        self._settings, self._warn = settings, warn
+        self._resolved: dict[tuple[str, str], Landing] = {}  # By run id and approved tree.
         self._turn = asyncio.Lock()
 
     async def merge(
@@ -59,13 +61,7 @@ class Merges:
                 return task
             task.check_move("merged")
             before = await self._working_files()
-            merged = await merge_trees(
-                self._repository,
-                self._workspaces.merge_base(task),
-                before,
-                task.approved_tree,
-                resolutions,
-            )
+            merged = await self._merged(task, before, resolutions, unverified)
             if merged.conflicts:
                 return await self._tasks.move(
                     task, "conflict", lambda _, t: [for_the_user(t)], conflicts=merged.conflicts
@@ -77,7 +73,10 @@ class Merges:
             task = await self._land(task, Landing(before, merged.tree), tell_root=by_user)
             await self._workspaces.release(task)
             if self._settings.commit and task.report and task.report.changes:
-                await self.commit(task_id)
+                try:
+                    await self.commit(task_id)
+                except Refusal as refusal:  # The merge stands, and must not look refused.
+                    self._warn(f"Task {task_id} is merged, but not committed. {refusal}")
             return task
 
     async def undo(self, task_id: str) -> Task:
@@ -112,6 +111,21 @@ class Merges:
             raise Refusal(f"It cannot be tested, as it conflicts in {', '.join(merged.conflicts)}.")
         return await self._verifier.on_tree([task], merged.tree)
 
+    async def _merged(
+        self, task: Task, now: str, resolutions: Sequence[Resolution], unverified: bool
+    ) -> Merge:
+        """To merge anyway is to land what failed its checks, with the conflicts as resolved."""
+        key = task.run_id, task.approved_tree
+        if unverified and not resolutions and (tried := self._resolved.get(key)):
+            again = await merge_trees(self._repository, tried.before, now, tried.after)
+            if not again.conflicts:
+                return again
+        base = self._workspaces.merge_base(task)
+        merged = await merge_trees(self._repository, base, now, task.approved_tree, resolutions)
+        if resolutions and not merged.conflicts:
+            self._resolved[key] = Landing(now, merged.tree)
+        return merged
+
     def _landed(self, task_id: str) -> tuple[Task, Landing]:
         task = self._tasks.plan.task(task_id)
         if task.status != "merged" or task.landing is None:
@@ -130,6 +144,7 @@ class Merges:
             )
 
     async def _land(self, task: Task, landing: Landing, *, tell_root: bool) -> Task:
+        self._resolved.pop((task.run_id, task.approved_tree), None)
         for tree in (landing.before, landing.after):
             await self._workspaces.keep(task, tree)
         begun = LandingBegun(task.id, landing, undoing=task.status == "merged")

@@ -1,9 +1,10 @@
 """The command that installs a workspace's dependencies. The user approves it once."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+
+import msgspec
 
 from tui_agent.config.paths import Project
 from tui_agent.domain.access import Scope
@@ -29,7 +30,6 @@ class Setup:
         inbox: Inbox,
         run: Callable[[Scope, str], Awaitable[Output]],
     ) -> None:
-        self._project = project
         self._configured = configured
         self._state, self._inbox = state, inbox
         self._run = run
@@ -39,7 +39,7 @@ class Setup:
     async def run_in(self, workspace: Path) -> str:
         """Returns what whoever works there should know about it."""
         async with self._asking:
-            command, approved = await self._command()
+            command, approved = await self._command(workspace)
         if not command:
             return ""
         if not approved:
@@ -54,11 +54,11 @@ class Setup:
             return f"The set-up command `{command}` failed here:\n{clip(output.text, 2000)}"
         return f"Dependencies were installed here with `{command}`."
 
-    async def _command(self) -> tuple[str, bool]:
+    async def _command(self, workspace: Path) -> tuple[str, bool]:
         if self._configured is not None:
             return self._configured, True
-        command = proposed_setup(self._project.root)
-        answers = json.loads(self._answers.read_bytes()) if self._answers.exists() else {}
+        command = proposed_setup(workspace)  # A merge under trial may bring the first lock file.
+        answers = self._stored_answers()
         if not command or command in answers or self._state.mode == "bypass":
             return command, answers.get(command, True)
         answer = await self._inbox.ask(
@@ -74,5 +74,12 @@ class Setup:
         )
         if answer.choice in (_RUN.id, _NEVER.id):
             answers[command] = answer.choice == _RUN.id
-            write_atomically(self._answers, json.dumps(answers).encode())
+            write_atomically(self._answers, msgspec.json.encode(answers))
         return command, answer.choice == _RUN.id
+
+    def _stored_answers(self) -> dict[str, bool]:
+        """If they cannot be read, the user is asked again."""
+        try:
+            return msgspec.json.decode(self._answers.read_bytes(), type=dict[str, bool])
+        except (OSError, msgspec.DecodeError):
+            return {}

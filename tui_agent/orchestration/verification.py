@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from msgspec.structs import replace
+
 from tui_agent.domain.access import Scope
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.state import SessionState
@@ -30,6 +32,7 @@ class Verifier:
         self._workspaces = workspaces
         self._trial_turn = asyncio.Lock()
         self._on_trial = ""
+        self._trial_notes: list[str] = []  # How its set-up went.
 
     async def in_workspace(self, task: Task, name: str) -> Check:
         agent = self._state.agents.get(task.agent_id) or self._state.root
@@ -45,23 +48,36 @@ class Verifier:
     async def on_tree(self, tasks: Sequence[Task], tree: str) -> Check:
         """Run each task's command on `tree`. Returns the first that fails, or else the last."""
         async with self._trial_turn:
-            await self._put_on_trial(tree)
-            for task in tasks:
-                check = await self.in_workspace(task, TRIAL)
-                if not check.passed:
-                    break
-            return check
+            head = await self._repository.head()
+            commit = await self._repository.commit(tree, "A trial merge", head)
+            reused = await self._can_reuse_for(commit)
+            check = await self._try(tasks, commit, reuse=reused)
+            if reused and self._trial_notes and check.ran and not check.passed:
+                # What was installed may be out of date, or the set-up may have failed that once.
+                check = await self._try(tasks, commit, reuse=False)
+            if check.passed or not check.ran:
+                return check
+            return replace(check, output="\n".join([check.output, *self._trial_notes]))
 
     async def close(self) -> None:
         await self._workspaces.discard(TRIAL)
 
-    async def _put_on_trial(self, tree: str) -> None:
+    async def _can_reuse_for(self, commit: str) -> bool:
         """One worktree serves every trial, so dependencies are installed only when they change."""
-        commit = await self._repository.commit(tree, "A trial merge", await self._repository.head())
-        last, self._on_trial = self._on_trial, ""
-        changes = await self._repository.changes(last, commit) if last else ()
-        if last and not any(PurePath(change.path).name in SETUP_COMMANDS for change in changes):
+        if not self._on_trial:
+            return False
+        changes = await self._repository.changes(self._on_trial, commit)
+        return not any(PurePath(change.path).name in SETUP_COMMANDS for change in changes)
+
+    async def _try(self, tasks: Sequence[Task], commit: str, *, reuse: bool) -> Check:
+        self._on_trial = ""
+        if reuse:
             await self._workspaces.reset(TRIAL, commit)
         else:
-            await self._workspaces.check_out(TRIAL, commit)
+            self._trial_notes = await self._workspaces.check_out(TRIAL, commit)
         self._on_trial = commit
+        for task in tasks:
+            check = await self.in_workspace(task, TRIAL)
+            if not check.passed:
+                break
+        return check

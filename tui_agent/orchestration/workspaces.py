@@ -105,10 +105,7 @@ class Workspaces:
         path, root = self.path(name), self._project.root
         await self._worktrees.create(path, commit)
         self._shelf.bring_back(path)
-        self.cwd(name).mkdir(parents=True, exist_ok=True)
-        if self._included is None:
-            self._included = await included_files(self._repository)
-        await asyncio.to_thread(copy_files, self._included, root, path)
+        await self._add_ignored(name)
         empty = await fill_submodules(root, path) if self._settings.submodules else []
         notes = [f"These submodules are empty here: {', '.join(empty)}." if empty else ""]
         if outcome := await self._setup.run_in(path):
@@ -140,7 +137,14 @@ class Workspaces:
         await self._worktrees.reset(self.path(name), commit)
         spared = (f"--exclude=/{GitIgnoreSpecPattern.escape(each)}" for each in self._installed)
         await Repository(self.path(name)).git("clean", "--quiet", "--force", "-d", *spared)
+        await self._add_ignored(name)
+
+    async def _add_ignored(self, name: str) -> None:
+        """No tree holds the included files, or a starting folder that is empty."""
         self.cwd(name).mkdir(parents=True, exist_ok=True)
+        if self._included is None:
+            self._included = await included_files(self._repository)
+        await asyncio.to_thread(copy_files, self._included, self._project.root, self.path(name))
 
     async def discard(self, name: str) -> None:
         await self._worktrees.remove(self.path(name))

@@ -47,6 +47,7 @@ def copy_files(names: Iterable[str], source: Path, target: Path) -> None:
     for name in names:
         if (source / name).is_file() and (target / name).resolve().is_relative_to(target):
             (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (target / name).unlink(missing_ok=True)  # An earlier copy may be read-only.
             shutil.copy2(source / name, target / name)
 
 

@@ -1,5 +1,7 @@
 """Children's workspaces, and landing what they made."""
 
+from functools import partial
+
 from tui_agent.agent.hooks import TurnHooks
 from tui_agent.config.sections.workspaces import LandingSettings, WorkspaceSettings
 from tui_agent.domain.access import Scope
@@ -71,7 +73,7 @@ def workspaces(wiring: Wiring) -> Workspaces:
         host.shared(Worktrees, lambda: Worktrees(host.repository, host.project.worktrees)),
         settings,
         Setup(host.project, settings.setup, state, wiring.inbox, run_setup),
-        warn=lambda text: wiring.journal.signal(Notice(text, "warning")),
+        partial(_warn, wiring),
     )
 
 
@@ -87,7 +89,12 @@ def merges(wiring: Wiring) -> Merges:
         wiring.service(verifier),
         wiring.service(_landings),
         wiring.host.settings[LandingSettings],
+        partial(_warn, wiring),
     )
+
+
+def _warn(wiring: Wiring, text: str) -> None:
+    wiring.journal.signal(Notice(text, "warning"))
 
 
 def _landings(wiring: Wiring) -> Landings:
