@@ -6,9 +6,13 @@ from tests.support.plans import done, plan_and_dispatch, requests_of, task, wait
 from tests.support.script import by_opening, call, in_order
 from tests.support.sessions import answer, watch
 from tests.support.setups import hooks, lay_out, slash
+from tui_agent.config.paths import Project
+from tui_agent.config.sources import Sources
 from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.signals import Notice
+from tui_agent.extensions.hooks.definitions import find_hooks
+from tui_agent.runtime.features.user_hooks import wishes
 
 GUARD = '#!/bin/sh\ngrep -q \'"command": "touch\' && { echo "No touching" >&2; exit 2; }\nexit 0\n'
 
@@ -167,3 +171,35 @@ async def test_a_wrong_hook_is_named_and_its_neighbours_run(open_session, user_h
     assert "The matcher 'Edit(' is no regular expression" in session.warnings[0]
     with pytest.raises(Refusal, match="A hook refused"):
         await session.ask("Go")
+
+
+async def test_a_subfolders_guard_runs_in_that_folder_and_is_watched(open_session, model, repo):
+    settings = hooks("PreToolUse", '"$CLAUDE_PROJECT_DIR"/guard.sh', "Bash")
+    lay_out(repo / "web", {".claude/settings.json": settings, "guard.sh": GUARD, "src/a": ""})
+    model.reply(call("bash", command="touch a"), "No.")
+    session = await open_session(cwd=repo / "web/src", trust=True, permission_mode="bypass")
+
+    await session.ask("Go")
+
+    assert model.requests[1].results == ["A hook blocked this call: No touching"]
+    before = wishes(Project.at(repo / "web"))
+    lay_out(repo, {"web/guard.sh": "exit 0"})
+    assert wishes(Project.at(repo / "web")) != before
+
+
+@pytest.mark.parametrize(
+    ("switched", "left"),
+    [
+        ("project/.claude/settings.local.json", ["users", "codexs"]),
+        ("home/.claude/settings.json", ["codexs"]),
+    ],
+)
+def test_disable_all_hooks_reaches_other_files_but_a_repository_not_the_users(
+    repo, home, switched, left
+):
+    lay_out(repo, {".claude/settings.json": hooks("Stop", "shared")})
+    lay_out(home, {".claude/settings.json": hooks("Stop", "users")})
+    lay_out(home, {".codex/hooks.json": hooks("Stop", "codexs")})
+    lay_out(repo.parent, {switched: {"disableAllHooks": True}})
+
+    assert [hook.command for hook in find_hooks(Project.at(repo), Sources())] == left

@@ -42,10 +42,5 @@ def stored_key(address: str) -> str:
 def store_key(address: str, key: str) -> None:
     from tui_agent.config.editing import edited_toml
 
-    path = credentials_file()
-    with edited_toml(path) as keys:
+    with edited_toml(credentials_file(), private=True) as keys:
         keys[address.rstrip("/")] = key
-        # The new file takes the mode of the old, which is private before it holds a key.
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        path.touch(0o600)
-        path.chmod(0o600)

@@ -1,7 +1,6 @@
 """Changing a settings file, with its comments and order kept."""
 
-import shutil
-import tempfile
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,25 +8,16 @@ from pathlib import Path
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from tui_agent.config.files import read_text
+from tui_agent.config.files import read_text, save_text
 from tui_agent.domain.errors import ConfigError
 
 
 @contextmanager
-def edited_toml(path: Path) -> Iterator[tomlkit.TOMLDocument]:
-    """Yields the document, and replaces the file in one step. A symbolic link stays one."""
-    target = path.resolve()
+def edited_toml(path: Path, *, private: bool = False) -> Iterator[tomlkit.TOMLDocument]:
+    """Yields the document, and then saves it."""
     try:
-        document = tomlkit.parse(read_text(target) if target.exists() else "")
+        document = tomlkit.parse(read_text(path) if os.path.exists(path) else "")  # noqa: PTH110
         yield document
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            new = Path(folder, target.name)
-            new.write_text(tomlkit.dumps(document), encoding="utf-8")
-            if target.exists():
-                shutil.copymode(target, new)
-            new.replace(target)
     except TOMLKitError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}. Correct it or remove it.") from None
-    except OSError as error:
-        raise ConfigError(f"Cannot save {path}: {error.strerror}.") from None
+    save_text(path, tomlkit.dumps(document), private=private)

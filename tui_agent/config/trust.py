@@ -9,9 +9,10 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
+from tui_agent.config.files import save_text
 from tui_agent.config.lenient import read_json
 from tui_agent.config.paths import Project
-from tui_agent.domain.base import Data, new_id
+from tui_agent.domain.base import Data
 from tui_agent.domain.errors import ConfigError
 
 _WORD = re.compile(r"""[;&|\n(]|(?:"[^"]*"|'[^']*'|[^\s;&|()<>"'])+""")
@@ -27,9 +28,11 @@ class Wish(Data, frozen=True):
     seal: str = ""
 
     @classmethod
-    def of(cls, project: Project, file: Path, text: str, *, runs: str = "") -> "Wish":
-        """The repository's scripts that the command `runs` starts are part of the wish."""
-        return cls(os.path.relpath(file, project.root), text, seal(scripts_in(runs, project.root)))
+    def of(
+        cls, project: Project, file: Path, text: str, *, runs: str = "", folder: str = "."
+    ) -> "Wish":
+        """The repository's scripts that the command `runs` starts in `folder` are part of it."""
+        return cls(os.path.relpath(file, project.root), text, seal(runs, project.root, folder))
 
     @property
     def digest(self) -> str:
@@ -57,12 +60,7 @@ class Trust:
     def answer(self, wishes: Iterable[Wish], *, trusted: bool) -> None:
         """Replaces all earlier answers."""
         self._answers = {wish.digest: trusted for wish in wishes}
-        new = self._file.with_suffix(f".{new_id()}")
-        try:
-            new.write_text(json.dumps({self._root: self._answers}), encoding="utf-8")
-            new.replace(self._file)
-        except OSError as error:
-            raise ConfigError(f"Cannot save {self._file}: {error.strerror}.") from None
+        save_text(self._file, json.dumps({self._root: self._answers}))
 
     def describe(self, wishes: Iterable[Wish]) -> str:
         """Every wish in full, under its file, with nothing in it that a terminal would hide."""
@@ -75,14 +73,11 @@ class Trust:
         return "\n".join(lines)
 
 
-def scripts_in(command: str, root: Path) -> list[Path]:
-    """The files under `root` that a command line runs, itself or through an interpreter."""
-    paths = (root / word for word in _programs(command))
-    found = (Path(os.path.normpath(path)) for path in paths if os.path.isfile(path))  # noqa: PTH113
-    return [path for path in found if path.is_relative_to(root)]
-
-
-def seal(files: Iterable[Path]) -> str:
+def seal(command: str, root: Path, folder: str = ".") -> str:
+    """Stands for the files under `root` that a command runs, itself or through an interpreter."""
+    bases = dict.fromkeys((root / folder, root))  # A variable may lead back to the top.
+    paths = (Path(os.path.normpath(base / word)) for word in _programs(command) for base in bases)
+    files = [path for path in paths if path.is_relative_to(root) and os.path.isfile(path)]  # noqa: PTH113
     digests = []
     for path in files:
         with suppress(OSError), path.open("rb") as file:

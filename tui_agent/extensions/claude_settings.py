@@ -38,6 +38,14 @@ def disabled_servers(project: Project) -> list[str]:
     return [str(name) for names in lists if isinstance(names, list) for name in names]
 
 
+def hooks_switched_off(project: Project) -> Place | None:
+    """The file that says so. The user's has the last word, and otherwise the most specific."""
+    said = [(place, lookup(document, "disableAllHooks")) for place, document in settings(project)]
+    said = [(place, off) for place, off in said if off is not None]
+    deciding = [*(each for each in said if each[0].own), *said[:1]]
+    return next((place for place, off in deciding if off is True), None)
+
+
 def wishes(project: Project) -> list[Wish]:
     found = [wish for _, _, wish in _variables(project)] + [wish for _, wish in _modes(project)]
     return [wish for wish in found if wish]
@@ -53,7 +61,7 @@ def _variables(project: Project) -> Iterator[tuple[str, str, Wish | None]]:
                 shown = name if SECRET_VARIABLE.search(name) else f"{name}={value}"
                 file = os.path.relpath(place.path, project.root)
                 seal = hashlib.sha256(value.encode()).hexdigest()
-                wish = Wish(file, f"set {shown} for commands and hooks", seal)
+                wish = Wish(file, f"set {shown} for commands, hooks and servers", seal)
                 yield name, value, None if place.own else wish
 
 

@@ -22,20 +22,26 @@ _MARKDOWN = (".md", ".markdown", ".mdc")
 
 @dataclass(frozen=True)
 class Place:
-    """`own` is the user's or ours. Anything else came with the repository."""
+    """`own` is the user's or ours. Anything else came with the repository.
+
+    `folder` is the part of the repository that it was set up for, from its top.
+    """
 
     path: Path
     own: bool
+    folder: str = "."
 
 
 def places(project: Project, *, local: Sequence[str], user: Sequence[str]) -> list[Place]:
-    """Those that exist, the project's first. `user` is under `~/`, or else in our own folder."""
+    """Those that exist, the nearest first. `user` is under `~/`, or else in our own folder."""
     users = [Place(user_path(name), True) for name in user]
     users = [place for place in users if os.path.lexists(place.path)]
-    tops = dict.fromkeys((project.cwd, project.root))
-    paths = (top / name for top in tops for name in local)
     shared = {place.path for place in users}  # Started in the home folder.
-    found = [Place(path, False) for path in paths if os.path.lexists(path) and path not in shared]
+    root, cwd = project.root, project.cwd
+    way = cwd.relative_to(root).parts if cwd.is_relative_to(root) else ()
+    folders = ["/".join(way[:depth]) or "." for depth in range(len(way), -1, -1)]
+    found = [Place(root / folder / name, False, folder) for folder in folders for name in local]
+    found = [place for place in found if os.path.lexists(place.path) and place.path not in shared]
     return found + users
 
 

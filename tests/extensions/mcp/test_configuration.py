@@ -121,6 +121,19 @@ async def test_servers_get_no_model_key_and_their_own_is_not_stored(connect, mod
     assert "very-secret" not in repr(await session.records())
 
 
+async def test_a_subfolders_server_starts_there_with_the_variables_of_claudes_settings(
+    connect, model, repo
+):
+    write(repo / ".claude/settings.local.json", '{"env": {"SHELF": "top"}}')
+    write_servers(repo / "web/.mcp.json", odd=odd("${SHELF}"))
+    session = await connect(cwd=repo / "web", trust=True)
+    (where,) = await results_of(session, model, call("mcp__odd__where"))
+
+    facts = json.loads(where.text)
+    assert (facts["argv"], facts["env"]["PWD"]) == (["top"], str(repo / "web"))
+    assert "SHELF" not in found_in(repo / "web", trusted=False)["odd"].variables
+
+
 async def test_a_file_with_comments_is_not_rewritten(connect):
     write(user_file(), saved := '{"mcpServers": {} /* Mine */}')
     with pytest.raises(Refusal, match="has comments"):

@@ -12,6 +12,7 @@ from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Wish
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
+from tui_agent.extensions.claude_settings import hooks_switched_off
 from tui_agent.extensions.imported_rules import CLAUDE_SETTINGS
 from tui_agent.extensions.places import Place, places
 from tui_agent.permissions.rules import Rule
@@ -39,12 +40,13 @@ _USER_FILES = ("hooks.json", "~/.claude/settings.json", "~/.codex/hooks.json")
 
 @dataclass(frozen=True)
 class Hook:
-    """It runs `command`, or else a plugin's `function`. One with a `wish` needs trust."""
+    """It runs `command` in `folder`, or a plugin's `function`. One with a `wish` needs trust."""
 
     event: str
     matcher: str
     command: str
     seconds: float = 600
+    folder: str = "."
     background: bool = False
     only_if: Rule | None = None
     wish: Wish | None = None
@@ -62,7 +64,12 @@ class Hook:
 def find_hooks(project: Project, sources: Sources) -> list[Hook]:
     """A hook that cannot be read is left out, and its neighbours stay."""
     hooks: list[Hook] = []
+    switch = hooks_switched_off(project)
     for place in places(project, local=_FILES, user=_USER_FILES):
+        # A repository cannot switch the user's own guards off.
+        if switch and place.path.name != "hooks.json" and (switch.own or not place.own):
+            sources.skipped(KIND, place.path, f"{switch.path} sets disableAllHooks", quietly=True)
+            continue
         with sources.reading(KIND, place.path):
             document, before = read_json(place.path), len(hooks)
             if lookup(document, "disableAllHooks") is True:
@@ -122,12 +129,15 @@ def _hook(
         seconds = usual
     condition = str(lookup(entry, "if", ""))
     when = " ".join(filter(None, (event, matcher, condition)))
-    wish = Wish.of(project, place.path, f"on {when}, run: {command}", runs=command)
+    wish = Wish.of(
+        project, place.path, f"on {when}, run: {command}", runs=command, folder=place.folder
+    )
     return Hook(
         event,
         matcher,
         command,
         float(seconds),
+        place.folder,
         background=lookup(entry, "async") is True,
         only_if=Rule.parse(condition) if condition else None,
         wish=None if place.own else wish,

@@ -10,7 +10,7 @@ from typing import Any
 from tui_agent.agent.crew import told
 from tui_agent.config.credentials import child_environment
 from tui_agent.config.paths import Project
-from tui_agent.config.trust import scripts_in, seal
+from tui_agent.config.trust import seal
 from tui_agent.domain.agents import ROOT, AgentSpec
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import Refusal
@@ -45,7 +45,7 @@ class HookRunner:
         """`variables` are the shell's too. A `SessionStart` hook may add to them."""
         self._journal, self._project, self.spawn = journal, project, spawn
         self._hooks, self._variables = hooks, variables
-        self._seals = {hook.command: _seal(hook, project.root) for hook in hooks}
+        self._seals = {(hook.command, hook.folder): _seal(hook, project.root) for hook in hooks}
 
     def has(self, event: str, names: tuple[str, ...] = ()) -> bool:
         return any(hook.event == event and hook.matches(names) for hook in self._hooks)
@@ -56,7 +56,7 @@ class HookRunner:
         """`names` are what a matcher is tried on."""
         answers = Answers(event)
         hooks = {
-            hook.function or hook.command: hook
+            hook.function or (hook.command, hook.folder): hook
             for hook in self._hooks
             if hook.event == event
             and hook.matches(names)
@@ -146,14 +146,15 @@ class HookRunner:
 
     def _folder(self, hook: Hook, agent: AgentSpec) -> Path:
         """Hooks run outside the sandbox, so a script that an agent has altered must not run."""
-        for folder in dict.fromkeys((Path(agent.workspace), self._project.root)):
-            if folder.is_dir() and _seal(hook, folder) == self._seals[hook.command]:
-                return folder
+        sealed = self._seals[hook.command, hook.folder]
+        for top in dict.fromkeys((Path(agent.workspace), self._project.root)):
+            if (top / hook.folder).is_dir() and _seal(hook, top) == sealed:
+                return top / hook.folder
         raise _Altered("was not run: its script has changed. Check it, then use /trust.")
 
 
-def _seal(hook: Hook, folder: Path) -> str:
-    return "" if hook.function else seal(scripts_in(hook.command, folder))
+def _seal(hook: Hook, top: Path) -> str:
+    return "" if hook.function else seal(hook.command, top, hook.folder)
 
 
 async def _shell(

@@ -32,7 +32,9 @@ def moved(server: Definition, root: Path, workspace: Path) -> Definition:
 
     args = tuple(map(argument, ("", *server.args), server.args))
     env = {k: v if _CODE_VARIABLE.fullmatch(k) else move(v) for k, v in server.env.items()}
-    cwd = str(workspace) if server.per_workspace else server.cwd
+    start = Path(os.path.realpath(root / server.cwd))
+    own_start = workspace / start.relative_to(root) if start.is_relative_to(root) else workspace
+    cwd = str(own_start) if server.per_workspace else server.cwd
     return replace(server, args=args, env=env, cwd=cwd)
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,14 @@ from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Trust, Wish
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
-from tui_agent.extensions.claude_settings import disabled_servers
+from tui_agent.extensions import claude_settings, opencode_config
 from tui_agent.extensions.mcp.definition import Definition, read_definition
+from tui_agent.extensions.places import Place, places
 
 _LARGEST_STATE_FILE = 100_000_000
+# The strongest first.
+_OTHERS_LOCAL = (".codex/config.toml", *reversed(opencode_config.LOCAL))
+_OTHERS_USER = ("~/.codex/config.toml", *reversed(opencode_config.USER))
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Found:
     definition: Definition
     file: Path | None = None  # None: added for this run alone.
     withheld: bool = False  # The repository wants it, and the user has not agreed.
+    variables: dict[str, str] = field(default_factory=dict, repr=False)  # Beyond the environment.
 
 
 def user_file() -> Path:
@@ -36,7 +41,7 @@ def user_file() -> Path:
 
 def wishes_of(project: Project) -> list[Wish]:
     found = _in_project(project, Sources(), other_tools=True)
-    return [_wish(project, file, each) for file, each in found]
+    return [_wish(project, place.path, each) for place, each in found]
 
 
 def discover(
@@ -47,52 +52,47 @@ def discover(
     claude = _document(claude_file, sources) if settings.other_tools else {}
     claude_here = _part(_part(claude, "projects"), str(project.root))
     found: dict[str, Found] = {}
+    variables = claude_settings.variables(project, trust)
 
     def take(file: Path, definitions: Iterator[Definition]) -> None:
-        found.update({each.name: Found(each, file) for each in definitions})
+        found.update({each.name: Found(each, file, variables=variables) for each in definitions})
 
-    for file in _other_user_files() if settings.other_tools else ():
-        take(file, _read(file, sources))
+    for place in reversed(places(project, local=(), user=_OTHERS_USER * settings.other_tools)):
+        take(place.path, _read(place.path, sources))
     take(claude_file, _definitions(_part(claude, "mcpServers"), claude_file, sources))
     take(user_file(), _read(user_file(), sources))
-    for file, each in _in_project(project, sources, other_tools=settings.other_tools):
-        withheld = not trust.allows(_wish(project, file, each))
+    for place, each in _in_project(project, sources, other_tools=settings.other_tools):
+        withheld = not trust.allows(_wish(project, place.path, each))
         if not (withheld and each.name in found):
-            found[each.name] = Found(each, file, withheld)
+            home = {"CLAUDE_PROJECT_DIR": str(project.root / place.folder)}
+            found[each.name] = Found(each, place.path, withheld, variables | home)
     take(claude_file, _definitions(_part(claude_here, "mcpServers"), claude_file, sources))
     lists = (claude_here.get(key) for key in ("disabledMcpServers", "disabledMcpjsonServers"))
     disabled = [name for names in lists if isinstance(names, list) for name in names]
-    shared = {name for name, each in found.items() if each.file == project.root / ".mcp.json"}
-    for name in [*disabled, *shared.intersection(disabled_servers(project))]:
+    shared = {name for name, each in found.items() if each.file and each.file.name == ".mcp.json"}
+    for name in [*disabled, *shared.intersection(claude_settings.disabled_servers(project))]:
         if off := found.get(str(name)):
-            found[name] = Found(replace(off.definition, enabled=False), off.file, off.withheld)
+            stopped = replace(off.definition, enabled=False)
+            found[name] = Found(stopped, off.file, off.withheld, off.variables)
     return found
-
-
-def _other_user_files() -> list[Path]:
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    return [*_opencode_files(config / "opencode"), codex / "config.toml"]
-
-
-def _opencode_files(folder: Path) -> list[Path]:
-    return [folder / "opencode.json", folder / "opencode.jsonc"]
 
 
 def _in_project(
     project: Project, sources: Sources, *, other_tools: bool
-) -> Iterator[tuple[Path, Definition]]:
-    root, users = project.root, _other_user_files()
-    others = [*_opencode_files(root), *_opencode_files(root / ".opencode")]
-    others = [file for file in (*others, root / ".codex" / "config.toml") if file not in users]
-    for file in [*(others if other_tools else ()), root / ".mcp.json"]:
-        yield from ((file, each) for each in _read(file, sources))
+) -> Iterator[tuple[Place, Definition]]:
+    """The weakest first. A subfolder's servers start in that folder."""
+    local = (".mcp.json", *_OTHERS_LOCAL * other_tools)
+    for place in reversed(places(project, local=local, user=_OTHERS_USER)):
+        for each in () if place.own else _read(place.path, sources):
+            stays = place.folder == "." or each.url or each.cwd.startswith(("~", "$", "{"))
+            yield place, each if stays else replace(each, cwd=str(Path(place.folder, each.cwd)))
 
 
 def _wish(project: Project, file: Path, definition: Definition) -> Wish:
     verb = "connect to" if definition.url else "start"
     text = f"{verb} the MCP server {definition.name}: {definition.in_full}"
-    return Wish.of(project, file, text, runs="" if definition.url else definition.target)
+    runs = "" if definition.url else definition.target
+    return Wish.of(project, file, text, runs=runs, folder=definition.cwd)
 
 
 def _read(file: Path, sources: Sources) -> Iterator[Definition]:

@@ -1,11 +1,9 @@
 """Keeping what the user changes with `/mcp` for later runs."""
 
 import json
-import tempfile
-from pathlib import Path
 
 from tui_agent.config.editing import edited_toml
-from tui_agent.config.files import read_text
+from tui_agent.config.files import read_text, save_text
 from tui_agent.config.lenient import folded, read_json, without_comments
 from tui_agent.config.settings import user_settings_file
 from tui_agent.domain.base import Json
@@ -25,15 +23,7 @@ def save_entry(name: str, entry: Json | None) -> None:
     if not isinstance(servers := document[wrapper], dict):
         raise ConfigError(f"{path}: {wrapper} must be an object.")
     document[wrapper] = {key: value for key, value in (servers | {name: entry}).items() if value}
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            new = Path(folder, path.name)
-            new.touch(0o600)  # Entries often hold keys.
-            new.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
-            new.replace(path)
-    except OSError as error:
-        raise ConfigError(f"Cannot save {path}: {error.strerror}.") from None
+    save_text(path, json.dumps(document, indent=2) + "\n", private=True)  # Entries hold keys.
 
 
 def save_disabled(name: str, *, disabled: bool) -> None:

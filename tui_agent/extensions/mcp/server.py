@@ -127,7 +127,7 @@ class Server:
                 await asyncio.wait([earlier])
 
     async def _new_connection(self) -> "Connection":
-        variables = Variables(self.root)
+        variables = Variables(self.root, self.found.variables)
         server = variables.expanded(self.definition)
         await asyncio.to_thread(import_heavy, f"{__package__}.sdk.connection")
         from tui_agent.extensions.mcp.sdk.connection import Connection
@@ -144,7 +144,7 @@ class Server:
     def _is_bound(self, workspace: Path) -> bool:
         if self.definition.url or self.definition.per_workspace is not None:
             return not self.definition.url and bool(self.definition.per_workspace)
-        server = Variables(self.root).expanded(self.definition)
+        server = Variables(self.root, self.found.variables).expanded(self.definition)
         asked = self._connection is not None and self._connection.asked_for_roots
         return asked or moved(server, self.root, workspace) != server
 

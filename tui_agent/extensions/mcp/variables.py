@@ -18,8 +18,8 @@ _SHORTEST_SECRET = 6  # Masking a value such as "1" would garble the text.
 
 
 class Variables:
-    def __init__(self, root: Path) -> None:
-        self.environment = child_environment() | dict.fromkeys(_ROOT_NAMES, str(root))
+    def __init__(self, root: Path, added: Mapping[str, str]) -> None:
+        self.environment = child_environment({**dict.fromkeys(_ROOT_NAMES, str(root)), **added})
         self._values = self.environment | dict.fromkeys(("workspaceFolder", "PWD"), str(root))
         self._used: dict[str, str] = {}
         self._credentials: set[str] = set()

@@ -9,6 +9,7 @@ from tui_agent.domain.commands.slash import SlashOption, SlashReply
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.signals import Notice
 from tui_agent.domain.text import code_span, fenced, one_line
+from tui_agent.extensions.claude_settings import variables
 from tui_agent.extensions.mcp.browser import open_page
 from tui_agent.extensions.mcp.definition import read_definition
 from tui_agent.extensions.mcp.discovery import Found, user_file
@@ -79,7 +80,9 @@ class _Command:
         definition = read_definition(name, entry)
         self._servers.require_free(name)
         save_entry(name, entry)
-        return await self._outcome(self._servers.add(Found(definition, user_file())))
+        host = self._wiring.host
+        found = Found(definition, user_file(), variables=variables(host.project, host.trust))
+        return await self._outcome(self._servers.add(found))
 
     async def _remove(self, server: Server) -> SlashReply:
         file = server.found.file
