@@ -39,6 +39,7 @@ def load(tmp_path):
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("model", "Model").replace("permissions", "Permissions"),
+        CLEAN + '[memory]\nextract = "Always"',
         CLEAN.replace('["Bash(rm *)"]', '"Bash(rm *)"'),
     ],
 )
@@ -56,6 +57,7 @@ def test_a_file_reads_the_same_however_it_was_saved(load, saved):
         ('model = "unclosed\n', "line 1"),
         ('model =\xa0"pasted/from-a-page"', "no-break space"),
         ("model = 3", "`model`"),
+        ("[sandbox]\nmode = false", r"`sandbox\.mode` is False.*auto, on, off"),
         ("permissions = 3", r"\[permissions\]"),
         ("[permissions]\nallow = [1]", r"permissions\.allow\[0\]"),
         ('[providers.local]\nbaseurl = "x"', "baseurl"),

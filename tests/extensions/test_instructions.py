@@ -45,6 +45,21 @@ async def test_nested_and_changed_files_arrive_once_as_notes(open_session, model
     assert last.system == model.requests[0].system
 
 
+async def test_a_file_that_changes_back_or_goes_is_told_of(open_session, model, repo):
+    lay_out(repo, {"AGENTS.md": "MAIN", "CLAUDE.md": "BRIEF"})
+    session = await open_session()
+    lay_out(repo, {"AGENTS.md": "BRANCH"})
+    await session.ask("One")
+    lay_out(repo, {"AGENTS.md": "MAIN"})
+    (repo / "CLAUDE.md").unlink()
+    await session.ask("Two")
+    await session.ask("Three")
+
+    assert "MAIN" in model.requests[1].news
+    assert '"CLAUDE.md">\n[This file no longer applies.]' in model.requests[1].news
+    assert model.requests[2].news == "Three"
+
+
 async def test_a_cut_spares_the_nearest_file_and_is_reported(open_session, repo):
     lay_out(repo, {"AGENTS.md": "long " * 14_000, "web/AGENTS.md": "NEAREST"})
 

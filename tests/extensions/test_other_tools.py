@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from tests.support.mcp import odd, write_servers
 from tests.support.script import call
 from tests.support.setups import hooks, lay_out, slash
 from tui_agent.config.paths import Project
@@ -105,7 +106,7 @@ async def test_variables_and_the_mode_wait_for_trust(
     settings = hooks("SessionStart", 'echo "export C=c" >> "$CLAUDE_ENV_FILE"')
     settings |= {
         "env": {"B": "b", "OPENAI_API_KEY": "k"},
-        "permissions": {"defaultMode": "acceptEdits"},
+        "permissions": {"defaultMode": " AcceptEdits"},
     }
     lay_out(repo, {SETTINGS: settings})
     lay_out(home, {SETTINGS: {"env": {"A": "a"}}})
@@ -113,6 +114,22 @@ async def test_variables_and_the_mode_wait_for_trust(
     session = await open_session(trust=trust, allowed_tools=("Bash",), attended=False)
     await session.ask("Go.")
     assert (session.state.mode, model.requests[-1].results[0].strip()) == (mode, printed)
+
+
+async def test_opencodes_maps_switch_only_what_they_name_and_reach_a_servers_tools(
+    repo, open_session, model
+):
+    write_servers(my_db=odd())
+    agent = {"tools": {"grep": True}, "permission": {"my_db_h*": "deny"}}
+    lay_out(repo, {"opencode.json": {"tools": {"my_db_crash": False}, "agent": {"a": agent}}})
+    model.reply(call("subagent", prompt="Look", role="a"))
+
+    await (await open_session(attended=False)).ask("Go")
+
+    root, child = (set(request.tools) for request in model.requests[:2])
+    assert "mcp__my_db__crash" not in root
+    assert "mcp__my_db__hang" in root - child
+    assert {"read_file", "mcp__my_db__where"} <= child
 
 
 def test_a_server_that_claudes_settings_turn_off_stays_off(repo):

@@ -59,6 +59,16 @@ async def test_a_broken_skill_is_named_once_and_the_rest_load(open_session, repo
     assert "- good: Good" in session.state.root.system
 
 
+async def test_a_wrong_rule_in_allowed_tools_does_not_stop_its_skill(open_session, model, repo):
+    lay_out(repo, {"skills/a/SKILL.md": skill("A", more="allowed-tools: Read, Bash(git log\n")})
+    session = await open_session(trust=True)
+
+    await slash(session, "/a")
+
+    assert "SKILL.md: 'Bash(git log' is no permission rule" in session.warnings[0]
+    assert "Steps." in model.requests[0].news
+
+
 async def test_the_built_in_skills_cost_little(open_session, model):
     model.reply("Hello.")
 

@@ -140,10 +140,10 @@ async def test_offers_follow_the_ledger(open_session, agent):
         await answer(session, "take", kind="notice")
     await answer(session, "later", kind="notice")
     await answer(session, "done", kind="notice")
-    options = (await session.send(RunSlashCommand("/handoff list"))).options
+    options = (await session.send(RunSlashCommand("/handoff List"))).options
     assert [option.label for option in options] == ["Task 1", "Task 0"]
     await session.send(RunSlashCommand(options[0].line))
     assert (session.state.title, session.state.inbox) == ("Task 1", {})
-    await session.send(RunSlashCommand("/handoff done"))
+    await session.send(RunSlashCommand("/handoff Done"))
     completed = claude.sync_workspace(2000)["recent_completed"]
     assert [each["summary"] for each in completed] == ["Task 1", "Task 2"]

@@ -1,12 +1,15 @@
 import asyncio
 import re
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
 from tests.support.remembering import Hoarder, ask_and_learn, hoard, notes
 from tests.support.script import Fail, Say, call
 from tests.support.sessions import PATIENCE, ask, watch
+from tui_agent.config.paths import project_databases
 from tui_agent.domain.commands.memory import ListMemories
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.errors import Refusal
@@ -56,8 +59,13 @@ async def test_a_correction_reaches_the_next_session_and_no_unrelated_one(
     assert ["pnpm" in str(seen.body) for seen in model.requests[4:]] == [False, False]
 
 
+def schema_of(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return dict(connection.execute("SELECT name, sql FROM sqlite_master"))
+
+
 async def test_facts_about_the_user_reach_other_projects_and_children(
-    open_session, model, tmp_path
+    open_session, model, tmp_path, home
 ):
     model.reply(call("memory", action="save", kind="user", text="Writes German", importance=9))
     await ask_and_learn(await open_session(), "Remember that I write German")
@@ -70,6 +78,9 @@ async def test_facts_about_the_user_reach_other_projects_and_children(
     assert "Writes German" in root.news
     assert "Writes German" in child.news
     assert "memory" not in child.tools
+    users, projects = map(schema_of, (home / ".tui-agent/memory.db", project_databases()[0]))
+    assert users.items() < projects.items()
+    assert all("memor" in name for name in users)
 
 
 async def test_extraction_corrects_only_what_is_there_and_skips_bad_entries(

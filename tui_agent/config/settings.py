@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 import msgspec
 
@@ -86,6 +86,12 @@ def _take(document: Json, section: type[Section], path: Path) -> Json:
     for setting in msgspec.structs.fields(section):
         if setting.type == tuple[str, ...] and isinstance(values.get(setting.name), str):
             values[setting.name] = [values[setting.name]]
+        elif get_origin(setting.type) is Literal and setting.name in values:
+            choices, word = get_args(setting.type), str(values[setting.name]).strip().lower()
+            if word not in choices:
+                fault = f"`{section.table}.{setting.name}` is {values[setting.name]!r}"
+                raise ConfigError(f"{path}: {fault}. Write one of: {', '.join(choices)}.")
+            values[setting.name] = word
     try:
         msgspec.convert(values, section, strict=False)
     except msgspec.ValidationError as error:

@@ -16,6 +16,8 @@ from tui_agent.store.journal import Journal
 from tui_agent.tools.contract import Action, Context
 from tui_agent.tools.hooks import CallHooks
 
+_GONE = "[This file no longer applies.]"
+
 
 class Briefing(TurnHooks, CallHooks):
     """Children are briefed from the user's checkout, so they get its ignored files too."""
@@ -28,18 +30,19 @@ class Briefing(TurnHooks, CallHooks):
     async def section(self, _: AgentSpec) -> str:
         if self._standing is None:
             await self._read()
-        blocks = self._general()
+        blocks = self._general().values()
         return "\n".join([prompt(__name__, "instructions"), *blocks]) if blocks else ""
 
     async def before_turn(self, agent: AgentState) -> None:
         if agent.spec.id == ROOT:
+            gone = [Passage(each.path, _GONE) for each in self._standing or () if not each.only_for]
             await self._read()
             heading = prompt(__name__, "instructions_changed")
-            await tell_unheard(self._journal, agent, heading, self._general())
+            await tell_unheard(self._journal, agent, heading, self._blocks(gone) | self._general())
 
     async def before_run(self, call: ToolCall, context: Context, action: Action) -> None:
         passages = [
-            block(passage, self._project.root)
+            passage
             for need in action.needs
             if isinstance(need, ReadPath | WritePath)
             and need.path.is_relative_to(context.scope.workspace)
@@ -48,14 +51,18 @@ class Briefing(TurnHooks, CallHooks):
         if passages:
             agent = self._journal.state.agent(context.agent.id)
             heading = prompt(__name__, "instructions_nested")
-            await tell_unheard(self._journal, agent, heading, passages)
+            await tell_unheard(self._journal, agent, heading, self._blocks(passages))
 
     async def _read(self) -> None:
         self._standing = await asyncio.to_thread(self._instructions.standing)
         self._nested.clear()
 
-    def _general(self) -> list[str]:
-        return [block(p, self._project.root) for p in self._standing or () if not p.only_for]
+    def _general(self) -> dict[str, str]:
+        return self._blocks([each for each in self._standing or () if not each.only_for])
+
+    def _blocks(self, passages: list[Passage]) -> dict[str, str]:
+        blocks = (block(passage, self._project.root) for passage in passages)
+        return {each.partition("\n")[0]: each for each in blocks}
 
     def _about(self, file: Path) -> list[Passage]:
         if ".." in file.parts:

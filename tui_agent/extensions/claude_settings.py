@@ -1,4 +1,4 @@
-"""What Claude Code's settings hold besides rules and hooks: variables, a mode, servers left off."""
+"""What Claude Code's settings hold besides rules and hooks: variables, a mode, what is off."""
 
 import hashlib
 import os
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from tui_agent.config.credentials import SECRET_VARIABLES
-from tui_agent.config.lenient import lookup
+from tui_agent.config.lenient import folded, lookup
 from tui_agent.config.paths import Project
 from tui_agent.config.trust import Trust, Wish
 from tui_agent.domain.base import Json
@@ -15,7 +15,7 @@ from tui_agent.extensions.imported_rules import CLAUDE_SETTINGS
 from tui_agent.extensions.places import Place, places
 from tui_agent.extensions.settings_files import read_settings
 
-MODES = ("default", "plan", "acceptEdits")
+MODES = {folded(mode): mode for mode in ("default", "plan", "acceptEdits")}
 
 
 def settings(project: Project) -> Iterator[tuple[Place, Json]]:
@@ -68,7 +68,6 @@ def _variables(project: Project) -> Iterator[tuple[str, str, Wish | None]]:
 def _modes(project: Project) -> Iterator[tuple[str, Wish | None]]:
     """A repository needs trust for any mode but `plan`: even `default` may be wider than yours."""
     for place, document in settings(project):
-        mode = lookup(lookup(document, "permissions"), "defaultMode")
-        if mode in MODES:
+        if mode := MODES.get(folded(str(lookup(lookup(document, "permissions"), "defaultMode")))):
             wish = Wish.of(project, place.path, f"start in the permission mode {mode}")
             yield mode, None if place.own or mode == "plan" else wish

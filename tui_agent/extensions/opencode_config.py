@@ -14,7 +14,7 @@ from tui_agent.config.secrets import SECRET_PATH, our_secrets
 from tui_agent.config.sources import Sources
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
-from tui_agent.extensions.places import Place, places
+from tui_agent.extensions.places import Place, places, user_path
 from tui_agent.extensions.settings_files import part_of, read_settings
 
 NAMES = ("opencode.json", "opencode.jsonc")
@@ -38,6 +38,13 @@ def inline(project: Project, table: str) -> Iterator[tuple[Place, str]]:
 def is_inline(path: Path) -> bool:
     name, mark, _ = path.name.partition("#")
     return bool(mark) and name in NAMES
+
+
+def is_opencodes(path: Path) -> bool:
+    in_its_folder = ".opencode" in path.parts or path.is_relative_to(
+        user_path("~/.config/opencode")
+    )
+    return in_its_folder or is_inline(path)
 
 
 def file_of(path: Path) -> Path:

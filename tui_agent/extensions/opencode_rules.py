@@ -19,6 +19,7 @@ _TOOLS = {
     "skill": ("Skill",),
     "*": ("Bash", "Edit", "Read", "WebFetch"),
 }
+_NOT_FROM_A_SERVER = ("apply_patch", "doom_loop", "external_directory", "plan_enter", "plan_exit")
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,21 @@ def written_rules(document: Json, warn: Callable[[str], None]) -> Iterator[tuple
         verdict: Verdict = word if word in STRICTEST_FIRST else "ask"
         if word != verdict:
             warn(f"{effect!r} is not allow, ask or deny, so {action} asks.")
-        if action.lower() not in _TOOLS and verdict == "deny" and action != "websearch":
+        if served := mcp_names(action):
+            # An allow rule is not carried over, since the name may stand for more tools here.
+            yield from ((verdict, name) for name in served if verdict != "allow")
+        elif action.lower() not in _TOOLS and verdict == "deny" and action != "websearch":
             warn(f"The rule that denies {action} has no counterpart here.")
         for tool in _TOOLS.get(action.lower(), ()):
             yield verdict, _text(tool, pattern.strip(), verdict)
+
+
+def mcp_names(name: str) -> list[str]:
+    """opencode joins a server and its tool with one `_`, which may be any of those in the name."""
+    if name in ("*", *_NOT_FROM_A_SERVER) or name.startswith("mcp__"):
+        return []
+    joints = [f"mcp__{name[:at]}_{name[at:]}" for at, each in enumerate(name) if each == "_"]
+    return joints + [f"mcp__{name}"] * ("*" in name)
 
 
 def last_one_wins(rules: list[tuple[Verdict, Rule]]) -> Iterator[tuple[Verdict, Rule]]:

@@ -1,7 +1,6 @@
 """Roles from files: ours, and the agents of Claude Code, Codex and opencode."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Any
 
 from tui_agent.config.files import read_toml
 from tui_agent.config.lenient import Document, folded, lookup
@@ -10,7 +9,8 @@ from tui_agent.config.resources import prompt
 from tui_agent.config.sources import Sources
 from tui_agent.domain.agents import Role
 from tui_agent.domain.errors import ConfigError, Refusal
-from tui_agent.extensions.opencode_config import inline, is_inline, read_inline
+from tui_agent.extensions.opencode_config import inline, is_inline, is_opencodes, read_inline
+from tui_agent.extensions.opencode_rules import mcp_names
 from tui_agent.extensions.places import Place, markdown_under, places, read_markdown, words
 from tui_agent.extensions.settings_files import files_in
 
@@ -134,9 +134,7 @@ def _role(document: Document, sources: Sources, is_usable: Callable[[str], bool]
         sources.warn(document.path, problem)
 
     fields, model = document.fields, model_of(document, sources, is_usable)
-    allowed, denied = _tools(lookup(fields, "tools") or lookup(fields, "allowed-tools"), warn)
-    if lookup(fields, "tools") == []:
-        allowed = ()
+    allowed, denied = _tools(document, warn)
     for key in ("disallowedTools", "denied_tools"):
         denied += _ours(name.partition("(")[0] for name in words(lookup(fields, key, "")))
     denied += _ours(_not_plainly_allowed(document, warn))
@@ -163,12 +161,17 @@ def _role(document: Document, sources: Sources, is_usable: Callable[[str], bool]
     )
 
 
-def _tools(written: Any, warn: Warn) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
+def _tools(document: Document, warn: Warn) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
     """Those allowed, or None for all, and those denied."""
+    if (written := lookup(document.fields, "tools")) == []:
+        return (), ()
+    written = written or lookup(document.fields, "allowed-tools")
     if isinstance(written, dict):
         on = [name for name, value in written.items() if str(value).lower() in ("true", "yes")]
         off = [name for name in written if name not in on]
-        only = "*" in off or not off
+        # In opencode a tool that the map does not name stays on.
+        only = "*" in off or not (off or is_opencodes(document.path))
+        on, off = ([n for name in names for n in (name, *mcp_names(name))] for names in (on, off))
         return _ours(on) if only else None, _ours(name for name in off if name != "*")
     names = words(written or "*")
     for name in names:
@@ -194,7 +197,7 @@ def _not_plainly_allowed(document: Document, warn: Warn) -> Iterator[str]:
             if effects != {"deny"}:
                 warn(f"A role cannot have rules of its own for {tool}, so it does not get that.")
             tools = {"*": ("bash", "webfetch", *_WRITERS), "edit": _WRITERS}
-            yield from tools.get(str(tool).lower(), [str(tool)])
+            yield from tools.get(str(tool).lower(), [str(tool), *mcp_names(str(tool))])
 
 
 def _ours(names: Iterable[str]) -> tuple[str, ...]:

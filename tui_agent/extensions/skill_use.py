@@ -42,7 +42,7 @@ class SkillUse(TurnHooks):
 
     async def section(self, agent: AgentSpec) -> str:
         lines = await self._index(agent)
-        return "\n".join([prompt(__name__, "skills"), *lines]) if lines else ""
+        return "\n".join([prompt(__name__, "skills"), *lines.values()]) if lines else ""
 
     async def before_turn(self, agent: AgentState) -> None:
         if agent.spec.id == ROOT or agent.history:
@@ -74,9 +74,9 @@ class SkillUse(TurnHooks):
             self._policy.open_for_reading(folder)
         return prompt(__name__, "skill_loaded", name=recipe.name, folder=folder, body=body)
 
-    async def _index(self, agent: AgentSpec) -> list[str]:
+    async def _index(self, agent: AgentSpec) -> dict[str, str]:
         offered = any(tool.name == "skill" for tool in self._gate.toolbox.offered_to(agent))
-        return index(await asyncio.to_thread(self.recipes.scan)) if offered else []
+        return index(await asyncio.to_thread(self.recipes.scan)) if offered else {}
 
 
 class SkillArguments(Data, frozen=True):

@@ -22,6 +22,7 @@ from tui_agent.extensions.places import (
     read_markdown,
     words,
 )
+from tui_agent.permissions.rules import Rule
 
 MAX_DESCRIPTION = 1024
 MAX_INDEX = 16_000
@@ -138,20 +139,20 @@ class Recipes:
                 document = (
                     read_inline(file, self._project) if is_inline(path) else read_markdown(path)
                 )
-                recipe = _parse(document, file, name, is_skill)
+                recipe = _parse(document, file, name, is_skill, self._sources)
                 if lookup(document.fields, "hooks"):
                     self._sources.warn(path, "Its hooks are not run. Move them to settings.json.")
             self._read[path] = version, recipe
         return self._read[path][1]
 
 
-def index(recipes: dict[str, Recipe]) -> list[str]:
-    """One line for each skill. The descriptions are shortened alike if there are too many."""
+def index(recipes: dict[str, Recipe]) -> dict[str, str]:
+    """A line for each skill, by its opening. With too many, the descriptions are cut alike."""
     skills = [recipe for recipe in recipes.values() if recipe.for_model]
     crowded = sum(len(skill.description) for skill in skills) > MAX_INDEX
     width = next((w for w in (400, 200, 100) if w * len(skills) <= MAX_INDEX), 50)
     limit = width if crowded else MAX_DESCRIPTION
-    return [f"- {skill.name}: {one_line(skill.description, limit)}" for skill in skills]
+    return {f"- {s.name}: ": f"- {s.name}: {one_line(s.description, limit)}" for s in skills}
 
 
 def _skill_files(folder: Path, levels: int = 2) -> Iterator[Path]:
@@ -165,7 +166,7 @@ def _skill_files(folder: Path, levels: int = 2) -> Iterator[Path]:
             yield from _skill_files(folder / name, levels - 1)
 
 
-def _parse(document: Document, file: Place, name: str, is_skill: bool) -> Recipe:
+def _parse(document: Document, file: Place, name: str, is_skill: bool, sources: Sources) -> Recipe:
     if not (document.body or document.text("description")):
         raise ConfigError("It is empty.")
     name = (document.text("name") if is_skill else "") or name
@@ -178,5 +179,13 @@ def _parse(document: Document, file: Place, name: str, is_skill: bool) -> Recipe
         file.own,
         is_skill,
         first_argument=0 if is_skill or is_claudes(file.path) else 1,
-        allowed_tools=tuple(words(lookup(document.fields, "allowed-tools", ""))),
+        allowed_tools=tuple(_allowed_tools(document, sources)),
     )
+
+
+def _allowed_tools(document: Document, sources: Sources) -> Iterator[str]:
+    for text in words(lookup(document.fields, "allowed-tools", "")):
+        try:
+            yield Rule.parse(text).text
+        except ConfigError:
+            sources.warn(document.path, f"{text!r} is no permission rule, so it allows nothing.")

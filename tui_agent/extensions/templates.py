@@ -19,7 +19,7 @@ async def filled(
     """Neither an argument nor a command's output is searched for further placeholders."""
     body = _FOLDER.sub(lambda _: str(recipe.document.path.parent), recipe.document.body)
     body = body.replace("${CLAUDE_SESSION_ID}", session_id)
-    arguments, used = _split(line), False
+    arguments, used = split_arguments(line), False
     named = dict(word.split("=", 1) for word in arguments if "=" in word)
 
     def fill(text: str, join: Callable[[list[str]], str], whole: str) -> str:
@@ -53,7 +53,7 @@ async def filled(
     return "".join(parts) + (f"\n\n{line}" if line and not used else "")
 
 
-def _split(line: str) -> list[str]:
+def split_arguments(line: str) -> list[str]:
     try:
         return shlex.split(line)
     except ValueError:  # An apostrophe, as in "don't".

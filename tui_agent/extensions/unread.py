@@ -47,7 +47,7 @@ def note_unread(project: Project, sources: Sources) -> None:
         permissions, env = lookup(document, "permissions"), lookup(document, "env")
         all_but(place.path, document, _CLAUDE_READ)
         all_but(place.path, permissions, _PERMISSIONS_READ)
-        if lookup(permissions, "defaultMode", "default") not in claude_settings.MODES:
+        if folded(str(lookup(permissions, "defaultMode", "default"))) not in claude_settings.MODES:
             note(place.path, ["defaultMode"], "that mode is not taken over; use --permission-mode")
         keys = sorted(SECRET_VARIABLES & env.keys()) if isinstance(env, dict) else []
         note(place.path, keys, "a model's key or address is not taken from another tool")

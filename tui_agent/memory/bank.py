@@ -21,6 +21,7 @@ from tui_agent.store.database import Database
 from tui_agent.store.words import indexed
 
 CAPACITY: dict[Kind, int] = {"user": 50, "project": 100, "lesson": 100, "task": 30, "digest": 100}
+_USERS_MIGRATIONS = Path(__file__).parent / "migrations"
 _RECALLS_COUNTED = 30
 _MARKED = re.compile("\x01([^\x02]*)")
 _SEARCH = """
@@ -115,9 +116,8 @@ class Bank:
         return self._users or await asyncio.shield(self._open_users())
 
     async def _open_users(self) -> Database:
-        """It has a project's schema, so that one set of migrations serves both."""
         async with self._opening:
-            self._users = self._users or await Database.open(self._users_file)
+            self._users = self._users or await Database.open(self._users_file, _USERS_MIGRATIONS)
             return self._users
 
 

@@ -65,7 +65,8 @@ class MemoryCommand:
             raise Refusal(
                 "That part of memory is full of more important entries. Forget one first."
             )
-        return SlashReply(f"Remembered as {kept.memory.id}: {code_span(kept.memory.text)}")
+        memory = kept.memory
+        return SlashReply(f"Remembered as {memory.id} ({memory.kind}): {code_span(memory.text)}")
 
     async def _pick(self, action: str) -> SlashReply:
         options = tuple(

@@ -1,9 +1,8 @@
 """A server's prompts, as slash commands take their arguments."""
 
-import shlex
-
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import Refusal
+from tui_agent.extensions.templates import split_arguments
 
 
 def hint_of(prompt: Json) -> str:
@@ -15,12 +14,8 @@ def read_arguments(prompt: Json, line: str) -> dict[str, str]:
     """Values come in order or as `name=value`. The last argument takes all that is left."""
     declared = prompt.get("arguments", ())
     names = [each["name"] for each in declared]
-    try:
-        words = shlex.split(line)
-    except ValueError:  # An apostrophe in prose.
-        words = line.split()
     values, in_order = {}, []
-    for word in words:
+    for word in split_arguments(line):
         name, equals, value = word.partition("=")
         if equals and name in names:
             values[name] = value

@@ -46,7 +46,7 @@ class _Handover:
             await self._presence.finish(item.data["task_id"])
 
     async def command(self, words: str) -> SlashReply:
-        if words == "list":
+        if words.lower() == "list":
             options = tuple(
                 SlashOption(one_line(entry.summary), f"/handoff take {entry.id}", origin(entry))
                 for entry in await self._presence.free()
@@ -70,7 +70,7 @@ class _Handover:
             await send(RenameSession(one_line(entry.summary, 60)))
 
     async def _release(self, words: str) -> SlashReply:
-        done = words == "done"
+        done = words.lower() == "done"
         if not self._wiring.state.title and (done or not words):
             raise Refusal(
                 "There is no work to hand over yet. `/handoff list` shows what others left."
