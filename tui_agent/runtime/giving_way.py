@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from tui_agent.config.paths import Project
+from tui_agent.runtime.waiting import in_background
 from tui_agent.schedule.doorbell import listening, ring
 
 _PATIENCE_SECONDS = 5
@@ -46,12 +47,8 @@ async def giving_way(
                 wish.unlink(missing_ok=True)
 
     with listening(_folder(project), rung.set):
-        answering = asyncio.create_task(answer())
-        try:
+        async with in_background(answer()):
             yield
-        finally:
-            answering.cancel()
-            await asyncio.wait([answering])
 
 
 def _folder(project: Project) -> Path:

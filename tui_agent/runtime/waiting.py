@@ -1,7 +1,8 @@
-"""Waiting for whichever of several things happens first."""
+"""Tasks that end when their caller is done with them."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
 from typing import Any
 
 
@@ -16,3 +17,14 @@ async def first_of(*jobs: Coroutine[Any, Any, object]) -> None:
         await asyncio.wait(tasks)
     for task in done:
         task.result()
+
+
+@asynccontextmanager
+async def in_background(job: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+    """On leaving, the job is cancelled and waited for."""
+    task = asyncio.create_task(job)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])

@@ -1,6 +1,5 @@
 """Polling for messages, and sending answers. The cursor moves once a batch is stored."""
 
-import asyncio
 import itertools
 import logging
 from collections.abc import AsyncIterator, Callable
@@ -19,6 +18,7 @@ from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.domain.inbox import InboxItem
 from tui_agent.domain.text import one_line
 from tui_agent.runtime.runtime import Runtime
+from tui_agent.runtime.waiting import in_background
 from tui_agent.schedule.clock import Clock
 from tui_agent.store.schema import StoreError
 
@@ -35,13 +35,11 @@ async def running_wechat(
 ) -> AsyncIterator[None]:
     async with owning("WeChat") as facts, connected(account.address, account.token) as api:
         bot = Bot(runtime, account, api, facts, say)
-        polling = asyncio.create_task(bot.run())
         say("WeChat is on.")
         try:
-            yield
+            async with in_background(bot.run()):
+                yield
         finally:
-            polling.cancel()
-            await asyncio.wait([polling])
             await bot.close()
 
 
