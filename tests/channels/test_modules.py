@@ -6,6 +6,7 @@ import contextlib
 import io
 import json
 import re
+import sys
 import uuid
 
 from PIL import Image
@@ -198,6 +199,7 @@ async def test_media_reach_the_model_or_are_saved_for_it(hosting, model, repo):
     calls = [Call("chat__snap", {}), Call("attach_image", {"path": "shot.png"})]
     calls += [Call(tool, {"path": "README.md"}) for tool in ("attach_image", "attach_file")]
     model.reply(Say(calls=calls))
+    deep = json.loads('{"a":[' * 17 + "1" + "]}" * 17)
     async with hosting(allowed_tools=("chat__*",)):
         await chat.emit("image.send.v1", data=encoded(picture(4096)), mediaType="image/png")
         await chat.emit("image.send.v1", data=encoded(picture(99)[:50]), mediaType="image/png")
@@ -205,6 +207,7 @@ async def test_media_reach_the_model_or_are_saved_for_it(hosting, model, repo):
         await chat.emit("audio.send.v1", data=encoded(b"RIFF\0\0\0\1"), mediaType="audio/wav")
         await chat.emit("file.send.v1", data="not base64!", filename="bad")
         await chat.emit(**{"bad key": 1})
+        await chat.emit(**deep)
         for _ in range(4):
             await chat.reply()
     seen = model.requests[-1]
@@ -216,6 +219,7 @@ async def test_media_reach_the_model_or_are_saved_for_it(hosting, model, repo):
     assert [notice["params"] for notice in chat.events("event.dropped.v1")] == [
         {"type": "file.send.v1", "filename": "bad"},
         {"type": "event.v1", "bad key": 1},
+        {"type": "event.v1"} | deep,
     ]
 
 
@@ -225,6 +229,7 @@ async def test_with_permission_the_agent_writes_a_module_and_starts_it(hosting, 
         "#!/bin/sh\nread line\n"
         """echo '{"jsonrpc":"2.0","id":1,"result":{"tools":[{"name":"roll"}]}}'\nread line\n"""
     )
+    soul = modules_dir().parent / "character" / "SOUL.md"
     manifest = {"name": "dice", "exec": "run", "mode": "daemon"}
     model.reply(
         call("write_file", path=str(folder / "module.json"), content=json.dumps(manifest)),
@@ -232,19 +237,20 @@ async def test_with_permission_the_agent_writes_a_module_and_starts_it(hosting, 
         call("write_file", path=str(folder / "run"), content="#!/bin/sh\nexit 3\n"),
         call("restart_modules", continuation="Too early."),
         call("write_file", path=str(folder / "run"), content=source),
+        call("write_file", path=str(soul), content="Be lucky."),
         call("restart_modules", continuation="Try it."),
         quoting,
     )
     async with hosting() as hosted:
         await chat.say("Make dice")
         await chat.sessions("active")
-        for _ in range(6):
+        for _ in range(7):
             await answer(hosted.session, "allow")
         assert await chat.reply() == "Try it."
     assert "Nothing was restarted" in model.requests[-1].results[1]
     assert "dice: failed: it exited with status 3" in model.requests[-1].results[3]
     assert "dice__roll" in model.requests[-1].tools
-    assert chat.starts == 3
+    assert chat.starts == 3 and soul.read_text() == "Be lucky."
 
 
 async def test_a_daemon_is_restarted_once_and_its_open_call_fails(hosting, model, configure):
@@ -393,7 +399,15 @@ async def test_one_process_owns_the_modules_and_the_next_takes_over(
     assert chat.heard[-1]["method"] == "shutdown"
 
 
-async def test_the_examples_chat_over_a_socket_and_sum_up_the_day(hosting, model, cli):
+async def test_the_examples_chat_over_a_socket_and_sum_up_the_day(
+    hosting, model, cli, home, monkeypatch
+):
+    real, shim = home / ".pyenv/versions/python3", home / ".pyenv/shims/python3"
+    for script, runs in ((real, sys.executable), (shim, real)):
+        script.parent.mkdir(parents=True)
+        script.write_text(f'#!/bin/sh\nexec "{runs}" "$@"\n')
+        script.chmod(0o755)
+    monkeypatch.setenv("PATH", str(shim.parent), prepend=":")
     cli("modules", "add", "socket-chat")
     listed = cli("modules", "add", "daily-summary", "--json").json
     assert [(row["name"], row["mode"]) for row in listed] == [

@@ -95,7 +95,11 @@ def _paths_in(variable: str) -> list[Path]:
 def _interpreters() -> Iterator[Path]:
     yield from (Path(sys.prefix), Path(sys.base_prefix))
     for program in filter(None, map(shutil.which, _INTERPRETERS)):
-        yield from (Path(program).parent, Path(program).resolve().parent)
+        folder = Path(program).parent
+        yield from (folder, Path(program).resolve().parent)
+        # A version manager, such as pyenv, keeps the real programs beside its shims.
+        if folder.name == "shims" and (folder.parent / "versions").is_dir():
+            yield folder.parent
 
 
 def _make_executable(module: Manifest) -> None:

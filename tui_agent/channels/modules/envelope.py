@@ -20,18 +20,18 @@ _KEY = re.compile(r"[a-zA-Z_][\w.-]*")
 def envelope(source: str, timestamp: str, params: Json) -> str:
     fields = {key: value for key, value in params.items() if key != "type"}
     lines, size = [f'<event source="{source}" timestamp="{timestamp}">'], 0
-    for line in _elements(fields, 1):
+    for line in _elements(fields, 1, 1):
         lines.append(line)
         if (size := size + len(line)) > MAX_CHARACTERS:
             raise Refusal(f"An event holds at most {MAX_CHARACTERS:,} characters.")
     return encodable("\n".join([*lines, "</event>"]))
 
 
-def _elements(fields: Json, depth: int) -> Iterator[str]:
+def _elements(fields: Json, indent: int, depth: int) -> Iterator[str]:
     for key, value in fields.items():
         if not _KEY.fullmatch(key):
             raise Refusal(f"The key {one_line(key)!r} cannot name an XML element.")
-        yield from _element(key, value, depth, depth)
+        yield from _element(key, value, indent, depth)
 
 
 def _element(key: str, value: Any, indent: int, depth: int) -> Iterator[str]:
@@ -43,7 +43,7 @@ def _element(key: str, value: Any, indent: int, depth: int) -> Iterator[str]:
             yield from _element(key, item, indent, depth + 1)
     elif isinstance(value, dict):
         yield f"{margin}<{key}>"
-        yield from _elements(value, indent + 1)
+        yield from _elements(value, indent + 1, depth + 1)
         yield f"{margin}</{key}>"
     elif value is not None:
         text = value if isinstance(value, str) else json.dumps(value)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tui_agent.channels.modules import manifest
 from tui_agent.cli.arguments import Parser
-from tui_agent.cli.terminal import say, say_json
+from tui_agent.cli.terminal import say, say_json, warn
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import Refusal
 
@@ -32,6 +32,7 @@ def main(argv: Sequence[str]) -> int:
         parser.error("Write `list`, or `add` with the name of an example")
     if arguments.example:
         _add(arguments.example)
+        warn("It runs from the next start of `tui-agent serve` or /serve.")
     manifests, problems = manifest.discover()
     rows = [*map(_row, manifests), *(_Row(name, problem=why) for name, why in problems.items())]
     if arguments.json:
