@@ -1,5 +1,5 @@
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
@@ -11,7 +11,7 @@ from tui_agent.domain.commands.schedule import AddSchedule, ListSchedules, RunDu
 from tui_agent.domain.commands.session import Prompt, SetMode
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.errors import Refusal
-from tui_agent.runtime.scheduling import run_schedules
+from tui_agent.runtime.scheduling import scheduling as scheduler
 from tui_agent.schedule.clock import Clock
 from tui_agent.store.log import EventLog
 
@@ -36,17 +36,11 @@ def timed(open_runtime, clock):
 @asynccontextmanager
 async def scheduling(*runtimes):
     news = asyncio.Queue()
-    tasks = [
-        asyncio.create_task(run_schedules(each, lambda *told: news.put_nowait(told)))
-        for each in runtimes
-    ]
-    try:
+    async with AsyncExitStack() as stack:
+        for each in runtimes:
+            await stack.enter_async_context(scheduler(each, lambda *told: news.put_nowait(told)))
         async with asyncio.timeout(PATIENCE):
             yield news
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
 
 
 async def stored_job(runtime, wish=DAILY):
@@ -147,11 +141,14 @@ async def test_the_next_prompt_gets_back_what_a_run_took(timed, clock, model, re
     assert (repo / "new.txt").exists() == (not chosen)
 
 
-async def test_a_served_job_has_the_rules_that_it_was_given(timed, clock, model, repo):
+async def test_a_served_job_has_the_rules_and_model_that_it_was_given(
+    timed, clock, model, repo, cli
+):
     model.reply(call("write_file", path="new.txt", content="x"))
-    await stored_job(await timed(allowed_tools=("Edit",)))
+    flags = ("--allowedTools", "Edit", "--model", "openai-chat/cheap", "--tz", "UTC")
+    await asyncio.to_thread(cli, "schedule", "add", "0 9 1 1 *", "Write", *flags)
     runtime, said = await timed(), []
-    clock.set("2030-01-01T09:00Z")
+    clock.set("2100-01-01T09:00Z")
     async with running(runtime, said.append):
         await clock.napping()
         (session,) = runtime.open_sessions.values()
@@ -159,6 +156,7 @@ async def test_a_served_job_has_the_rules_that_it_was_given(timed, clock, model,
 
     assert (repo / "new.txt").exists()
     assert session.id in said[0]
+    assert model.requests[0].body["model"] == "cheap"
 
 
 async def test_a_run_waits_for_a_busy_session_and_survives_its_end(timed, clock, model):
@@ -253,3 +251,5 @@ def test_command_line_and_print_runs_no_job(cli, repo, model, monkeypatch):
     assert cli("schedule", "add", "soon", "x").status == 2
     assert cli("schedule", "remove", added.json["id"]).status == 0
     assert cli("schedule").out == "Nothing is scheduled.\n"
+    assert not added.err
+    assert "PROVIDER/ID" in cli("schedule", "add", "@daily", "x", "--model", "opus").err

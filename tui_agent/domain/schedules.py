@@ -21,6 +21,7 @@ class Job(Data, frozen=True):
     timezone: str
     recurring: bool
     allowance: Allowance
+    model: str = ""  # If named, it outranks that of the process which opens the job's session.
 
 
 class Schedule(Job, frozen=True, kw_only=True):

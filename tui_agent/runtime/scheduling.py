@@ -1,8 +1,8 @@
 """The scheduler, for the surfaces that stay up: the TUI, `--plain` and `serve`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import NoReturn
 
@@ -10,6 +10,7 @@ from tui_agent.domain.commands.schedule import RunDueSchedule
 from tui_agent.domain.schedules import Schedule
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.session import Session
+from tui_agent.runtime.waiting import in_background
 from tui_agent.schedule.clock import Clock
 from tui_agent.schedule.jobs import Jobs
 from tui_agent.schedule.scheduler import Scheduler
@@ -21,25 +22,22 @@ class _OneAtATime(asyncio.Lock):
     """A TUI that is also serving starts a second scheduler, which only waits."""
 
 
-@asynccontextmanager
-async def scheduling(runtime: Runtime, report: Report) -> AsyncIterator[None]:
+def scheduling(runtime: Runtime, report: Report) -> AbstractAsyncContextManager[None]:
     """Leave it before the runtime closes or reloads, as `runtime.surfaces` does."""
-    scheduler = asyncio.create_task(run_schedules(runtime, report))
-    try:
-        yield
-    finally:
-        scheduler.cancel()
-        await asyncio.wait([scheduler])
+    return in_background(_run_schedules(runtime, report))
 
 
-async def run_schedules(runtime: Runtime, report: Report = lambda *_: None) -> NoReturn:
+async def _run_schedules(runtime: Runtime, report: Report) -> NoReturn:
     """Runs until it is cancelled. `report` hears of each run, and without a session of trouble."""
+    usual = runtime.host.options
 
     async def attend(job: Schedule) -> None:
         # The bans hold from the start, since an earlier run's children resume as it opens.
-        bans = (*runtime.host.options.disallowed_tools, *job.allowance.denied)
         options = replace(
-            runtime.host.options, allowed_tools=job.allowance.allowed, disallowed_tools=bans
+            usual,
+            model=job.model or usual.model,
+            allowed_tools=job.allowance.allowed,
+            disallowed_tools=(*usual.disallowed_tools, *job.allowance.denied),
         )
         # Not `resume`, which would take the session from a server that is about to run the job.
         session = await runtime._open(job.session_id, options)

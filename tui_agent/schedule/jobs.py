@@ -73,7 +73,8 @@ def planned(wish: AddSchedule, allowance: Allowance, now: float) -> ScheduleAdde
     if first is None:
         raise ConfigError(f"{when!r} matches no time to come.")
     cron = timetable.cron_at(first) if delayed else timetable.cron
-    job = Job(new_id(6), text, cron, timetable.zone, not (wish.once or delayed), allowance)
+    recurring = not (wish.once or delayed)
+    job = Job(new_id(6), text, cron, timetable.zone, recurring, allowance, wish.model)
     return ScheduleAdded(job, first)
 
 

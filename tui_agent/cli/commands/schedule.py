@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from tui_agent.cli.arguments import Parser, add_session_flags
 from tui_agent.cli.stored import with_log
-from tui_agent.cli.terminal import say, say_json
+from tui_agent.cli.terminal import say, say_json, warn
 from tui_agent.domain.commands.schedule import AddSchedule
+from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.schedules import Allowance, Schedule
 from tui_agent.runtime.options import Options
 from tui_agent.schedule.jobs import Jobs, as_text, planned
@@ -54,9 +55,8 @@ def _parser() -> Parser:
 async def _add(arguments: argparse.Namespace) -> Schedule:
     from tui_agent.runtime.runtime import Runtime
 
-    wish = AddSchedule(
-        arguments.cron, " ".join(arguments.prompt), arguments.timezone, arguments.once
-    )
+    prompt = " ".join(arguments.prompt)
+    wish = AddSchedule(arguments.cron, prompt, arguments.timezone, arguments.once, arguments.model)
     # Checked first, so that a mistake leaves no empty session behind.
     planned(wish, Allowance("default"), time.time())
     options = Options(
@@ -66,4 +66,8 @@ async def _add(arguments: argparse.Namespace) -> Schedule:
         disallowed_tools=tuple(arguments.disallowed_tools),
     )
     async with Runtime(options) as runtime:
+        try:
+            runtime.host.models.provider(runtime.host.default_model)
+        except ConfigError as error:  # No refusal: the key may be in the server's environment only.
+            warn(f"The job could not run from this shell. {error}")
         return await (await runtime.new_session()).send(wish)

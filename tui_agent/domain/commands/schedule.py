@@ -11,6 +11,7 @@ class AddSchedule(Command[Schedule], frozen=True):
     prompt: str
     timezone: str = ""
     once: bool = False
+    model: str = ""
 
 
 class RemoveSchedule(Command[None], frozen=True):
