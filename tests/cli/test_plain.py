@@ -16,7 +16,7 @@ def test_a_plan_is_allowed_reviewed_and_merged_line_by_line(cli, model, repo):
         "/merge notes notes.md=child",
     ]
 
-    ran = cli("--plain", "--sandbox", "off", stdin="\r\n".join([*lines, "/plan"]))
+    ran = cli("--plain", "--sandbox", "off", stdin="\r\n".join([*lines, "/Plan"]))
 
     rest = ran.out
     for expected in (

@@ -92,6 +92,7 @@ async def test_model_text_stays_text_and_the_sidebar_leads_to_it(api, model):
         await page.keyboard.press("Enter")
         await press(page, "accept-edits")
         await expect(page.locator("#status")).to_contain_text("accept-edits")
+        await expect(page.locator("#status dt:text('Sandbox') + dd")).to_have_text("off")
         await page.get_by_text("Memory", exact=True).click()
         await expect(page.locator("#memory .entry").first).to_be_visible()
 

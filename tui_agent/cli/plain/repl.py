@@ -137,7 +137,7 @@ class Repl:
         line = line if self._asking else picked.get(line.strip(), line)
         name, *rest = line.split(maxsplit=1)
         if line.startswith("/") and name.count("/") == 1:  # With a second slash, it is a path.
-            await self._run_slash(name[1:], "".join(rest).strip())
+            await self._run_slash(name[1:].lower(), "".join(rest).strip())
         elif line.startswith("!"):
             self.say((await self.session.send(RunShell(line[1:]))).text.rstrip())
         elif item := self._asking:

@@ -38,7 +38,9 @@ function drawStatus(status, session) {
     const { input, output, cache_read, cache_write, cost } = session.usage;
     facts.push(["Mode", session.mode], ["Tokens", (input + output + cache_read + cache_write).toLocaleString()]);
     facts.push(["Cost", cost === null ? "unknown" : `$${cost.toFixed(2)}`]);
-    facts.push(...Object.entries(session.badges).map(([name, word]) => [titled(name), word]));
+    // A badge is worded to stand alone, as in "no sandbox".
+    const beside = (name, word) => ({ [name]: "on", [`no ${name}`]: "off" })[word] ?? word;
+    facts.push(...Object.entries(session.badges).map(([name, word]) => [titled(name), beside(name, word)]));
     facts.push(...session.warnings.map((warning) => ["Warning", warning]));
   }
   facts.push(["Version", status.version]);
