@@ -117,6 +117,18 @@ async def test_a_chosen_token_is_used_and_not_shown(open_runtime, monkeypatch):
     assert response.status_code == 200 and "chosen-token" not in invitation(api.address)
 
 
+async def test_old_sessions_are_closed_unless_busy_and_open_again_on_demand(open_runtime, model):
+    model.reply(slow := held(Say("Slow.")))
+    async with served(await open_runtime(), most_open=1) as api:
+        busy = await api.start()
+        await asked_for(slow)
+        old, new = [(await api.post("/chat", query=q))["sessionId"] for q in ("Old", "New")]
+        assert [*api.runtime.open_sessions] == [busy.id, new]
+
+        assert (await api.post("/chat", query="Again", sessionId=old))["historySize"] == 4
+        assert [*api.runtime.open_sessions] == [busy.id, old]
+
+
 async def test_the_openapi_document_describes_routes_that_answer(api):
     await api.post("/sessions")
     document = await api.get("/openapi.json")

@@ -75,6 +75,6 @@ def _json(response):
 
 
 @asynccontextmanager
-async def served(runtime):
-    async with serving(runtime, print, 0) as address, Api(address, runtime) as api:
+async def served(runtime, **options):
+    async with serving(runtime, print, 0, **options) as address, Api(address, runtime) as api:
         yield api

@@ -12,6 +12,7 @@ from tui_agent.config.resources import modules_in
 from tui_agent.config.servers import Address, announced, refuse_if_served
 from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.runtime.runtime import Runtime
+from tui_agent.runtime.waiting import in_background
 from tui_agent.schedule.clock import Clock
 from tui_agent.server.app import application
 from tui_agent.server.hub import Hub
@@ -24,15 +25,21 @@ STANDBY_SECONDS = 5
 
 @asynccontextmanager
 async def serving(
-    runtime: Runtime, say: Callable[[str], None], port: int | None = None, token: str = ""
+    runtime: Runtime,
+    say: Callable[[str], None],
+    port: int | None = None,
+    token: str = "",
+    *,
+    most_open: int | None = None,
 ) -> AsyncIterator[Address]:
+    """`most_open` is for a runtime that no terminal shares, whose idle sessions may be closed."""
     project, token = runtime.host.project, token or _token()
     refuse_if_served(project)
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(bound(port))
         address = Address(listener.getsockname()[1], token)
         stack.enter_context(announced(project, address))
-        hub, runs = Hub(runtime), AttachedRuns()
+        hub, runs = Hub(runtime, most_open), AttachedRuns()
         stack.callback(hub.close)
         stack.push_async_callback(runs.close)
         await hub.commitments.take_up(say)
@@ -45,9 +52,7 @@ async def serving(
                 await stack.enter_async_context(running())
             except Owned as owned:
                 say(f"{owned} It takes over when that one ends.")
-                standby = asyncio.create_task(_stand_by(running, runtime, say))
-                stack.push_async_callback(asyncio.wait, [standby])
-                stack.callback(standby.cancel)
+                await stack.enter_async_context(in_background(_stand_by(running, runtime, say)))
             except Refusal as refusal:
                 say(str(refusal))
         yield address

@@ -25,12 +25,14 @@ class Missing(Refusal):
 class Hub:
     """`current` is the session that a request means when it names none."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, most_open: int | None = None) -> None:
         self.runtime = runtime
         self.database = runtime.host.log.database
         self.commitments = Commitments(runtime)
         self.listeners: set[Listener] = set()
         self.current = ""
+        self._most_open = most_open
+        self._used: list[str] = []  # The ids that requests have opened, the latest last.
         self._unsubscribe: dict[str, Callable[[], None]] = {}
         self._last_read: Journal | None = None
         self._reading = asyncio.Lock()
@@ -52,7 +54,7 @@ class Hub:
             raise Missing(str(error)) from None
 
     async def open(self, prefix: str | None) -> Session:
-        return await self.runtime.resume(await self.find(prefix))
+        return await self._use(await self.runtime.resume(await self.find(prefix)))
 
     @asynccontextmanager
     async def driving(self, prefix: str | None) -> AsyncIterator[Session]:
@@ -62,15 +64,14 @@ class Hub:
             yield session
 
     async def start(self) -> Session:
-        session = await self.runtime.new_session()
+        session = await self._use(await self.runtime.new_session())
         self.current = session.id
         return session
 
     async def any_session(self) -> Session:
         """For what is the same in all of them. A session without a prompt is listed nowhere."""
-        return next(iter(self.runtime.open_sessions.values()), None) or (
-            await self.runtime.new_session()
-        )
+        sessions = list(self.runtime.open_sessions.values())
+        return sessions[-1] if sessions else await self.runtime.new_session()
 
     async def state(self, prefix: str | None) -> SessionState:
         """Reading opens nothing: that would take the session over and set its children going."""
@@ -82,6 +83,17 @@ class Hub:
                 self._last_read = Journal(self.runtime.host.log, session_id)
             await self._last_read.load()
             return self._last_read.state
+
+    async def _use(self, session: Session) -> Session:
+        """Each `/chat` may start a session, so a long-lived server has to close the old ones."""
+        if self._most_open:
+            still_open = self.runtime.open_sessions
+            others = [each for each in self._used if each in still_open and each != session.id]
+            self._used = [*others, session.id]
+            for old in self._used[: -self._most_open]:
+                if (idle := still_open.get(old)) and not idle.state.inbox:
+                    await self.runtime._let_go(old)
+        return session
 
     def _follow(self, session: Session) -> None:
         for closed in self._unsubscribe.keys() - self.runtime.open_sessions.keys():

@@ -7,6 +7,8 @@ from tui_agent.cli.terminal import say, warn
 from tui_agent.config.servers import parse_port
 from tui_agent.runtime.options import Options
 
+MOST_OPEN = 50
+
 
 def main(argv: Sequence[str]) -> int:
     parser = Parser(prog="tui-agent serve", description=__doc__)
@@ -36,7 +38,7 @@ async def _serve(options: Options, port: int | None) -> None:
         except Refusal as refusal:
             warn(str(refusal))
         async with (
-            serving(runtime, warn, port) as address,
+            serving(runtime, warn, port, most_open=MOST_OPEN) as address,
             giving_way(runtime.host.project, runtime._let_go),
         ):
             say(invitation(address))
