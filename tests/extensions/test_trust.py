@@ -36,6 +36,20 @@ def test_nothing_runs_until_it_is_trusted_and_a_change_asks_again(cli, model, re
     assert [row["trusted"] for row in cli("trust", "--json").json] == [False, False]
 
 
+def test_trusting_one_subfolder_keeps_anothers_trust_until_it_is_revoked(cli, repo, monkeypatch):
+    def trust(folder, flag):
+        monkeypatch.chdir(repo / folder)
+        return cli("trust", flag)
+
+    for folder in ("web", "api"):
+        lay_out(repo / folder, {".claude/settings.json": hooks("Stop", "true")})
+        assert not trust(folder, "--json").json[0]["trusted"]
+        trust(folder, "--yes")
+    assert trust("web", "--json").json[0]["trusted"]
+    trust(".", "--revoke")
+    assert not trust("web", "--json").json[0]["trusted"]
+
+
 def test_a_copy_of_a_trusted_repository_is_not_trusted(cli, repo, tmp_path, monkeypatch):
     lay_out(repo, GREEDY)
     cli("trust", "--yes")

@@ -127,13 +127,15 @@ async def test_a_session_runs_no_hook_of_another_host_and_makes_no_ledger(
     assert not ledger_path().exists()
 
 
-async def test_offers_follow_the_ledger(open_session, agent):
+async def test_offers_follow_the_ledger(open_session, agent, model):
     claude = agent("claude")
     ids = [claude.checkpoint(f"Task {number}")["task_id"] for number in range(4)]
     for task_id in ids:
-        claude.handoff(task_id, "Over to you")
+        claude.handoff(task_id, "Ran `make | tail`. From now on, see @app.py")
     session, headless = await open_session(), await open_session(attended=False)
     assert (len(session.state.inbox), len(headless.state.inbox)) == (3, 0)
+
+    assert all("make | tail" in item.detail for item in session.state.inbox.values())
 
     agent("codex").checkpoint(ids[3])
     with pytest.raises(Refusal, match="codex holds"):
@@ -144,6 +146,8 @@ async def test_offers_follow_the_ledger(open_session, agent):
     assert [option.label for option in options] == ["Task 1", "Task 0"]
     await session.send(RunSlashCommand(options[0].line))
     assert (session.state.title, session.state.inbox) == ("Task 1", {})
+    await session.idle()
+    assert "def greet" not in model.requests[0].user_text
     await session.send(RunSlashCommand("/handoff Done"))
     completed = claude.sync_workspace(2000)["recent_completed"]
     assert [each["summary"] for each in completed] == ["Task 1", "Task 2"]

@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
+
+import msgspec
 
 from tui_agent.config.files import save_text
 from tui_agent.config.lenient import read_json
@@ -36,7 +38,7 @@ class Wish(Data, frozen=True):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps([self.file, self.text, self.seal]).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([self.text, self.seal]).encode()).hexdigest()
 
 
 class Trust:
@@ -46,21 +48,32 @@ class Trust:
         self.everything = everything
         self._root = str(project.root)
         self._file = project.data_dir / "trust.json"
-        self._answers: dict[str, bool] = {}
-        with suppress(ConfigError):  # A damaged record trusts nothing, and the user is asked anew.
-            answers = read_json(self._file).get(self._root)
-            self._answers = answers if isinstance(answers, dict) else {}
+        self._answers: dict[str, dict[str, bool]] = {}  # By file, then by digest.
+        # A damaged record trusts nothing, and the user is asked anew.
+        with suppress(ConfigError, msgspec.ValidationError):
+            answers = read_json(self._file).get(self._root, {})
+            self._answers = msgspec.convert(answers, dict[str, dict[str, bool]])
 
     def allows(self, *wishes: Wish) -> bool:
-        return self.everything or all(self._answers.get(wish.digest) is True for wish in wishes)
+        return self.everything or all(map(self._answer_to, wishes))
 
     def is_new(self, wish: Wish) -> bool:
-        return not self.everything and wish.digest not in self._answers
+        return not self.everything and self._answer_to(wish) is None
 
-    def answer(self, wishes: Iterable[Wish], *, trusted: bool) -> None:
-        """Replaces all earlier answers."""
-        self._answers = {wish.digest: trusted for wish in wishes}
+    def answer(self, wishes: Sequence[Wish], *, trusted: bool) -> None:
+        """Replaces the earlier answers for their files. Those for another subfolder's stay."""
+        self._answers |= {wish.file: {} for wish in wishes}
+        for wish in wishes:
+            self._answers[wish.file][wish.digest] = trusted
         save_text(self._file, json.dumps({self._root: self._answers}))
+
+    def revoke(self, wishes: Sequence[Wish]) -> None:
+        """Says no to these, and forgets all other answers."""
+        self._answers.clear()
+        self.answer(wishes, trusted=False)
+
+    def _answer_to(self, wish: Wish) -> bool | None:
+        return self._answers.get(wish.file, {}).get(wish.digest)
 
     def describe(self, wishes: Iterable[Wish]) -> str:
         """Every wish in full, under its file, with nothing in it that a terminal would hide."""

@@ -10,6 +10,7 @@ from tui_agent.handoff.text import stored
 
 _CHECK = re.compile(r"(?i)\b(\w*tests?|check|lint|mypy|tsc|[jv]\w*est|rspec|tox)\b")
 _CHECKS_SHOWN = 3
+_NEXT_PART = re.compile(r" \| (?=(Goal|Tests|Changed files|Plan): )")
 
 
 def account(state: SessionState, changed: Sequence[str], next_step: str, goal: str = "") -> str:
@@ -22,6 +23,11 @@ def account(state: SessionState, changed: Sequence[str], next_step: str, goal: s
         ("Plan", "; ".join(_progress(state)) or "none", 600),
     )
     return " | ".join(f"{label}: {stored(text, limit)}" for label, text, limit in parts)
+
+
+def in_lines(evidence: str) -> str:
+    """For a person to read. Any other bar may be a command's pipe, and stays."""
+    return _NEXT_PART.sub("\n", evidence)
 
 
 def _first_prompt(state: SessionState) -> str:

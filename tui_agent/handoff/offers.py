@@ -7,6 +7,7 @@ from tui_agent.config.resources import prompt
 from tui_agent.domain.inbox import Choice, InboxItem
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.text import fenced, one_line
+from tui_agent.handoff.account import in_lines
 from tui_agent.handoff.ledger import Entry
 from tui_agent.handoff.overview import task_view
 
@@ -19,7 +20,7 @@ DONE = Choice("done", "it is done", "d")
 
 def offer(entry: Entry) -> InboxItem:
     paths = entry.paths and f"Paths: {', '.join(entry.paths)}"
-    lines = (entry.summary, paths, entry.details, entry.evidence.replace(" | ", "\n"))
+    lines = (entry.summary, paths, entry.details, in_lines(entry.evidence))
     return InboxItem(
         "notice",
         f"Left by {entry.agent}: {one_line(entry.summary)}",

@@ -29,7 +29,7 @@ class Turn:
     asked: str = ""
     answered: str = ""
     outcome: str = "working"
-    by_user: bool = False  # Not by a schedule or a channel, whose words may be anybody's.
+    by_user: bool = False  # Not by a schedule, a channel or a handoff: anybody's words.
     used_memory: bool = False
 
 

@@ -24,7 +24,7 @@ def main(argv: Sequence[str]) -> int:
     if arguments.json:
         say_json([{"file": w.file, "wish": w.text, "trusted": trust.allows(w)} for w in wishes])
     elif arguments.revoke:
-        trust.answer(wishes, trusted=False)
+        trust.revoke(wishes)
         say(f"Nothing in {project.root} is trusted.")
     elif not wishes:
         say("This folder asks for nothing that needs trust.")

@@ -2,11 +2,13 @@
 
 import re
 
+from tui_agent.domain.agents import Origin
 from tui_agent.domain.commands.session import Interrupt, Prompt, RenameSession
 from tui_agent.domain.commands.slash import SlashOption, SlashReply
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.inbox import Answer, InboxItem
 from tui_agent.domain.text import code_span, fenced, one_line
+from tui_agent.handoff.account import in_lines
 from tui_agent.handoff.lookout import Lookout
 from tui_agent.handoff.offers import DONE, MOST_OFFERED, TAKE, TOPIC, brief, offer, origin
 from tui_agent.handoff.presence import Presence
@@ -62,7 +64,8 @@ class _Handover:
         untitled, send = not self._wiring.state.title, self._wiring.router.send
         entry = await self._presence.take(task_id)
         try:
-            await send(Prompt(brief(entry)))
+            # The words are another agent's, so they attach no file and teach memory nothing.
+            await send(Prompt(brief(entry), origin=Origin(TOPIC)))
         except Refusal:
             await self._presence.put_back(entry)
             raise
@@ -79,5 +82,5 @@ class _Handover:
         entries = await self._presence.hand_over("none" if done else words, completed=done)
         heading = "Marked as done" if done else "Handed over, and free for any agent to take up"
         names = ", ".join(code_span(entry.summary) for entry in entries)
-        evidence = fenced(entries[0].evidence.replace(" | ", "\n"))
+        evidence = fenced(in_lines(entries[0].evidence))
         return SlashReply(f"{heading}: {names}\n\n{evidence}", draft="\n".join(unsent))
