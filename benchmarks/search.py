@@ -22,8 +22,7 @@ from tui_agent.store.log import EventLog
 TARGET_MS = 50
 SESSION = 500
 QUERIES = ["the", "socket timeout", "self.assertEqual(", '"is not None"', "c++", "数据", "zzyzx"]
-# The index knows no punctuation, so this one reads every message. The target does not cover it.
-SCAN = "<=>?!"
+QUERIES += ["<=>?!", "=>", "the?!", "🚀", "("]
 
 
 def messages(count):
@@ -48,7 +47,7 @@ async def measure(database, count):
     print(f"{count:,} messages, {database.path.stat().st_size / 1e6:.0f} MB; medians in ms")
 
     archive, times = Archive(database), {}
-    for query in (*QUERIES, SCAN):
+    for query in QUERIES:
         times[query] = await median_ms(lambda query=query: archive.search(query), 7)
         print(f"{times[query]:8.1f}  {len(await archive.search(query)):3} hits  {query}")
 
@@ -56,7 +55,7 @@ async def measure(database, count):
     for name, event in (("a message", indexed), ("an event that is not indexed", plain)):
         took = await median_ms(lambda event=event: log.append("s0", [event]), 200)
         print(f"{took:8.2f}  committing {name}")
-    return max(times[query] for query in QUERIES) < TARGET_MS
+    return max(times.values()) < TARGET_MS
 
 
 async def main(count):

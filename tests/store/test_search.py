@@ -7,6 +7,7 @@ from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.events.agent import ToolFinished
 from tui_agent.domain.messages import ToolResult
 from tui_agent.store.archive import Archive
+from tui_agent.store.words import Query
 
 MESSAGES = [
     "The Café in Zürich is naïve",
@@ -64,6 +65,12 @@ async def test_finds_whatever_people_type(found):
     assert {typed: await found(typed) for typed in expected} == expected
 
 
+async def test_the_index_narrows_a_search_for_punctuation(found, log):
+    for typed, candidates in {"=>": 1, "🚀": 1, "<=>?!": 0, "c++": 1}.items():
+        sql = "SELECT rowid FROM messages WHERE messages MATCH ?"
+        assert len(await log.database.fetch(sql, (Query.of(typed).exact_match,))) == candidates
+
+
 @settings(max_examples=60)
 @given(st.text(st.sampled_from("a数é \"'*^:(){}-+\\%_\0\x1f\u200b\ud83d\u0301") | st.characters()))
 @example("NEAR(a b) OR words:x")
@@ -84,4 +91,4 @@ async def test_both_ends_of_a_long_result_are_found_with_the_words_around(log):
     (last,) = await Archive(log.database).search("segfault")
 
     assert first.snippet.startswith("FirstWords filler")
-    assert (last.role, last.snippet) == ("tool", "…er filler and at last a segfault here")
+    assert (last.role, last.snippet) == ("tool", "…filler and at last a segfault here")

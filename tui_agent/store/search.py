@@ -33,7 +33,9 @@ class Hit(Data, frozen=True):
 
 async def search_messages(database: Database, query: Query, limit: int) -> list[Hit]:
     """The latest first. Punctuation counts, unless no message has it as it was typed."""
-    rows = await _matching(database, query.match, query.literals, limit) if query.terms else []
+    if not query.terms:
+        return []
+    rows = await _matching(database, query.exact_match, query.literals, limit)
     if not rows and query.match and query.literals:
         rows = await _matching(database, query.match, [], limit)
     return [

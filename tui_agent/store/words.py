@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.text import encodable
@@ -16,8 +17,11 @@ _UNSPACED = re.compile(
 )
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))(?=([A-Za-z0-9]{2,40}))")
 _WORD = re.compile(r"[^\W_]+")
+_GAP = re.compile(r"\s")
 _TERM = re.compile(r'["“]([^"“”]+)["”]|(\S+)')
-_PUNCTUATION = re.compile(r"[^\w\s]|_")
+_MARK = r"(?:[^\w\s]|_)"
+_PUNCTUATION = re.compile(f"{_MARK}+")
+_SIGN = "\ue000"  # For private use: FTS5 takes it for a letter, and no word starts with it.
 
 
 def indexed(text: str) -> str:
@@ -25,6 +29,18 @@ def indexed(text: str) -> str:
     text = text.replace(_TAIL, " ").replace("\0", " ")
     humps = dict.fromkeys(found[0] + found[1] for found in _HUMP.finditer(text))
     return f"{_spaced(text)}{_TAIL}{' '.join(humps)}"
+
+
+def signs(text: str) -> list[str]:
+    """Words that stand for the text's punctuation, which FTS5 does not see.
+
+    There is one for each pair of marks, and for each mark beyond ASCII. A single ASCII mark is so
+    common that reading the latest messages finds it sooner.
+    """
+    runs = dict.fromkeys(_PUNCTUATION.findall(unicodedata.normalize("NFC", text)))
+    pairs = (first + second for run in runs for first, second in pairwise(run))
+    rare = (mark for run in runs if not run.isascii() for mark in run if not mark.isascii())
+    return [_SIGN + encodable(each).encode().hex() for each in dict.fromkeys([*pairs, *rare])]
 
 
 def original(words: str) -> str:
@@ -56,6 +72,12 @@ class Query:
         return " ".join(phrases)
 
     @property
+    def exact_match(self) -> str:
+        """The same, narrowed to the messages that may have the punctuation too."""
+        quoted = (f'"{sign}"' for sign in signs(" ".join(self.terms)))
+        return " ".join([self.match, *quoted]).strip()
+
+    @property
     def literals(self) -> list[str]:
         """LIKE patterns for the terms whose punctuation the index cannot check."""
         escaped = (re.sub(r"[\\%_]", r"\\\g<0>", t) for t in self.terms if _PUNCTUATION.search(t))
@@ -75,7 +97,10 @@ class Query:
         return all(_folded(term) in folded for term in self.terms)
 
     def excerpt(self, text: str, before: int, length: int) -> str:
-        start = max(0, next(iter(self.places(text)), (0, 0))[0] - before)
+        found = next(iter(self.places(text)), (0, 0))[0]
+        start = max(0, found - before)
+        if start and (gap := _GAP.search(text, start - 1, found)):
+            start = gap.end()
         end = start + length
         return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
 
