@@ -86,6 +86,8 @@ async def test_refuses_to_keep_a_file_and_the_folder_that_replaces_it(repo):
     [
         ("class A:\n    def f(self):\n        if x:\n            OLD\n", "class A › def f(self)"),
         ("def f():\n    pass\n\nOLD\n", ""),
+        ("def f():\n    pass\n\n# OLD\n@cache\ndef g():\n    pass\n", "def g()"),
+        ("def f():\n    pass\n    # OLD\ndef g():\n    pass\n", "def f()"),
         ("static int f(int a) {\n  if (a) {\n    OLD;\n  }\n}\n", "static int f(int a)"),
         ("impl A {\n    pub(crate) fn f() {\n        OLD\n", "impl A › pub(crate) fn f()"),
     ],
