@@ -147,6 +147,7 @@ async def running(size=WIDE, *, prompt="", resume=None, banner="", **options):
     launch = Launch(Options(**{"attended": True} | options), prompt, resume, banner, ServeSwitch())
     app = WatchedApp(launch)
     app.frame.attention.quiet_seconds = app.frame.attention.guard_seconds = 0
+    app.frame.dispatcher.overshoot_seconds = 0
     async with app.run_test(size=size) as pilot:
         ready = asyncio.create_task(app.frame.ready.wait())
         await asyncio.wait([ready, app._task], return_when=asyncio.FIRST_COMPLETED)

@@ -1,5 +1,8 @@
 """Themes, keymaps and alerts."""
 
+import re
+from pathlib import Path
+
 import pytest
 from textual.color import Color
 
@@ -98,6 +101,15 @@ def test_a_fault_is_named_with_its_file(write, kind, text, cause):
     write(f"{kind}s/mine.toml", text)
     with pytest.raises(ConfigError, match=rf"mine\.toml.*{cause}"):
         (load_theme if kind == "theme" else load_keymap)("mine")
+
+
+def test_the_manuals_examples_load(write):
+    manual = (Path(__file__).parents[2] / "docs" / "interface.md").read_text(encoding="utf-8")
+    for name, text in re.findall(r"```toml\n# (\S+)\n([^`]+)", manual):
+        write(name, text)
+
+    assert load_theme("paper").background == "#FDF6E3"
+    assert load_keymap("default").label("review.merge") == "w"
 
 
 def test_the_bundled_keymaps_have_no_clash_and_commands_have_one_name(write):

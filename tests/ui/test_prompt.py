@@ -151,6 +151,14 @@ async def test_escape_twice_clears_a_draft_and_otherwise_rewinds(repo, model):
         await ui.submit("An early idea")
         await ui.idle()
         await ui.type("draft")
+        ui.frame.dispatcher.overshoot_seconds = 60
+        for opener, sign in (("f2", "esc back"), ("f1", "Type to filter")):
+            await ui.press(opener)
+            await ui.sees(sign)
+            await ui.press("escape", "escape", "escape", "escape")
+            assert (ui.place, ui.draft, ui.app.screen) == ("prompt", "draft", ui.frame.desk)
+
+        ui.frame.dispatcher.overshoot_seconds = 0
         await ui.press("escape", "escape")
         assert (ui.draft, ui.app.screen) == ("", ui.frame.desk)
         await ui.press("escape", "escape")
@@ -167,6 +175,9 @@ async def test_help_and_the_palette_run_what_they_list(repo, model):
 
         await ui.press("ctrl+p")
         await ui.sees("Commands")
+        await ui.type("cause of a failing")
+        await ui.sees("…  /debug")
+        await ui.press("ctrl+u")
         await ui.submit("/rename")
         await ui.until(lambda: (ui.place, ui.draft) == ("prompt", "/rename "))
 

@@ -22,15 +22,23 @@ class Dispatcher:
     """`repeated` tells an action that its key has just been pressed for the second time."""
 
     repeat_seconds = 1.5
+    overshoot_seconds = 0.7
 
     def __init__(self, frame: "Frame") -> None:
         self._frame = frame
         self._last = ("", "", 0.0)
+        self._elsewhere_at = 0.0
         self.repeated = False
 
     def forget(self) -> None:
         """The next key counts as a first press."""
         self._last, self.repeated = ("", "", 0.0), False
+        self._elsewhere_at = time.monotonic()
+
+    @property
+    def overshot(self) -> bool:
+        """Whether a key went to a pane or a dialog, or ended something, only a moment ago."""
+        return time.monotonic() - self._elsewhere_at < self.overshoot_seconds
 
     @property
     def scopes(self) -> tuple[str, ...]:
@@ -53,6 +61,8 @@ class Dispatcher:
         same = self._last[:2] == (key, desk.place)
         self.repeated = same and now - self._last[2] < self.repeat_seconds
         self._last = (key, desk.place, now)
+        if desk.place != "prompt":
+            self._elsewhere_at = now
         typed = event.character if event.is_printable and "+" not in key[:-1] else None
         if desk.place == "prompt":
             if typed:

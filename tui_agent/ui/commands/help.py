@@ -45,7 +45,7 @@ async def show_palette(frame: Frame) -> None:
     for info in await frame.session.send(ListSlashCommands()):
         if (line := f"/{info.name}") not in own:
             needs_more = info.hint[:1] not in ("", "[")
-            rows.append(Row(line + " " * needs_more, info.summary, line))
+            rows.append(Row(line + " " * needs_more, info.summary, line, cut_label=True))
     if chosen := await frame.pick("Commands", rows):
         if chosen.endswith(" "):
             frame.desk.prompt.discard()

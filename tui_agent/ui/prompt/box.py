@@ -165,6 +165,8 @@ class PromptBox(Horizontal):
         elif frame.watched != ROOT:
             frame.dispatcher.forget()
             frame.watch(ROOT)
+        elif frame.dispatcher.overshot:
+            frame.dispatcher.forget()
         elif twice and self.editor.text:
             frame.dispatcher.forget()
             self.discard()

@@ -27,6 +27,7 @@ class Row(Generic[T]):
     label: str
     detail: str = ""
     group: str = ""  # A heading above the rows that share it, while nothing is typed.
+    cut_label: bool = False  # The detail matters more than the end of a long label.
 
 
 class Picker(Dialog[T]):
@@ -114,7 +115,7 @@ class Picker(Dialog[T]):
 
 def row_lines(rows: Sequence[Row[T]]) -> list[Content]:
     """The details stand in a column of their own."""
-    labels = [one_line(row.label, 200) for row in rows]
+    labels = [one_line(row.label, _WIDEST_COLUMN if row.cut_label else 200) for row in rows]
     column = min(max(map(cell_len, labels), default=0), _WIDEST_COLUMN)
     return [
         Content.assemble(
