@@ -66,6 +66,45 @@ async def test_folds_a_step_and_filters_tasks(repo, model):
         assert ui.place == "plan"
 
 
+async def test_adds_and_removes_tasks_and_steps(repo, model):
+    async with running(SMALL, permission_mode="bypass") as ui:
+        await scenes.busy(ui, model)
+        await ui.press("f2", "D")  # A task that has been worked on stays.
+        await ui.press("N")
+        await ui.sees("New step after step 1")
+        await ui.submit("Polish")
+        await ui.sees("▌· 2 Polish")
+
+        await ui.press("n")
+        await ui.sees("New task in step 2: Goal")
+        await ui.submit("Tidy the [help] text")
+        await ui.sees("Done when")
+        await ui.press("escape", "n")
+        await ui.sees("step 2: Goal", "Tidy the [help] text")
+        await ui.press("enter")
+        await ui.sees("step 2: Done when")
+        await ui.submit("It reads well")
+        await ui.sees("step 2: Name", "tidy-the-help")
+        await ui.press("ctrl+u")
+        await ui.submit("cli")
+        await ui.sees("Two tasks have the id", "step 2: Name")
+        await ui.submit("-help")
+        await ui.sees("▌  ○ cli-help", "Goal: Tidy the [help]", "Done when: It reads well")
+        assert "Two tasks" not in ui.text
+
+        await ui.press("D")
+        await ui.sees("Remove cli-help from the plan?")
+        await ui.press("escape", "k", "D")
+        await ui.sees("Remove step 2 from the plan?", "cli-help: Tidy")
+        await ui.press("enter")
+        await ui.sees("Removed step 2.")
+        await ui.press("G", "D")
+        await ui.sees("Remove docs from the plan?")
+        await ui.press("enter")
+        await ui.sees("Removed docs.")
+        assert [each.id for each in ui.session.state.tasks] == ["cli", "writer"]
+
+
 async def test_reopens_a_failed_task(repo, model):
     async with running(SMALL, permission_mode="bypass") as ui:
         await scenes.failing(ui, model)

@@ -1,23 +1,12 @@
 """Asking the user for some words."""
 
-from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.widgets import Input, TextArea
+from textual.widgets import Input
 
 from tui_agent.domain.text import one_line, printable
 from tui_agent.ui.screens.dialog import Dialog
-
-
-class _Answer(TextArea):
-    async def _on_key(self, event: events.Key) -> None:
-        if event.key in ("enter", "ctrl+j", "shift+enter"):
-            event.stop()
-            event.prevent_default()
-            if event.key != "enter":
-                self.insert("\n", maintain_selection_offset=False)
-            elif isinstance(self.screen, Question):
-                self.screen.close(self.text)
+from tui_agent.ui.widgets.field import HINTS, Field
 
 
 class Question(Dialog[str]):
@@ -31,19 +20,18 @@ class Question(Dialog[str]):
         self._heading, self._text, self._hint, self._secret = title, printable(text), hint, secret
 
     def compose(self) -> ComposeResult:
-        hints = [("enter", "accept"), ("esc", "cancel")]
-        field: Input | TextArea
+        field: Input | Field
         if self._secret:
             field = Input(self._text, one_line(self._hint), password=True, compact=True)
+            field.cursor_blink = False
         else:
-            hints.insert(1, ("ctrl+j", "new line"))
-            field = _Answer(self._text, compact=True, highlight_cursor_line=False)
+            field = Field(lambda: self.close(self.query_one(Field).text), self._text)
             field.placeholder = Content(one_line(self._hint))
-        field.cursor_blink = False
+        hints = [*(HINTS[:1] if self._secret else HINTS), ("esc", "cancel")]
         yield self.box(self._heading, hints, field)
 
     def on_mount(self) -> None:
-        for field in self.query(TextArea):
+        for field in self.query(Field):
             field.move_cursor(field.document.end)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass
 
 from rich.segment import Segment
-from rich.style import Style
 
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.plan import Plan, Step
 from tui_agent.domain.state import SessionState
-from tui_agent.domain.tasks import CLOSED, Task, TaskStatus
+from tui_agent.domain.tasks import CLOSED, Task
 from tui_agent.domain.text import one_line
 from tui_agent.domain.todos import Todo
+from tui_agent.ui.panes.standing import look_of
 from tui_agent.ui.panes.transcript.activity import SPINNER, SPINNER_AT_REST
 from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span, width_of
 from tui_agent.ui.rendering.palette import Palette
@@ -21,19 +21,6 @@ from tui_agent.ui.widgets.rows import Row, spread
 
 TICK_SECONDS = 0.25
 
-_LOOKS: dict[TaskStatus, tuple[str, str]] = {
-    "pending": ("○", "muted"),
-    "dispatched": ("◌", "primary"),
-    "running": ("◌", "primary"),
-    "reported": ("◆", "accent"),
-    "approved": ("◈", "success"),
-    "conflict": ("✗", "warning"),
-    "merged": ("✓", "success"),
-    "rejected": ("↻", "warning"),
-    "dismissed": ("–", "muted"),
-    "failed": ("✗", "error"),
-    "cancelled": ("–", "muted"),
-}
 _ROOM_FOR_TITLES = 56
 _WIDEST_ID = 16
 _FINISHED_HELPERS = 3
@@ -115,7 +102,7 @@ class Outline:
     def _heading(self, plan: Plan) -> Line:
         total, closed = len(plan.tasks), sum(task.status in CLOSED for task in plan.tasks)
         cells = min(total, _BAR)
-        full = cells * closed // total if total else 0
+        full = max(cells * closed // total, 1) if closed else 0
         progress = [
             Segment("▰" * full, self.palette.success),
             Segment("▱" * (cells - full), self.palette.muted),
@@ -144,8 +131,7 @@ class Outline:
             name.append(span(gap + task.title, palette.muted))
         if agent and agent.busy and task.status == "running":
             return self._working(name, agent, plan.activity(task))
-        glyph, colour = ("‖", "warning") if task.paused else _LOOKS[task.status]
-        style: Style = getattr(palette, colour)
+        glyph, style = look_of(task, palette)
         left = [Segment(f"  {glyph} ", style), *name]
         right = [Segment(plan.activity(task) or task.status, style)]
         if task.report and task.status not in CLOSED:

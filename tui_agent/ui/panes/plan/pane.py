@@ -2,8 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any
 
 from textual.timer import Timer
 
@@ -14,36 +12,26 @@ from tui_agent.domain.commands.plan import (
     PauseTask,
     PickCandidate,
     ResumeTask,
-    UpdatePlan,
 )
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import ReplyReceived
-from tui_agent.domain.plan import Plan, Step
-from tui_agent.domain.plan_edits import EditPlan, EditStep, EditTask, PlanEdit, ReopenTask
+from tui_agent.domain.plan import Step
+from tui_agent.domain.plan_edits import ReopenTask
 from tui_agent.domain.signals import Delta, Retrying, Signal, Waiting
 from tui_agent.domain.tasks import IN_REVIEW, MOVES, Task, TaskStatus
 from tui_agent.ui.actions import action
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.panes.listing import ListPane, rule
 from tui_agent.ui.panes.plan.details import facts_about
+from tui_agent.ui.panes.plan.editing import PlanEditor, Subject
 from tui_agent.ui.panes.plan.outline import TICK_SECONDS, Outline, asking_agents
 from tui_agent.ui.rendering.lines import Line, render_text, span, wrap
 from tui_agent.ui.rendering.palette import Palette
-from tui_agent.ui.screens import picker
 from tui_agent.ui.widgets.rows import Row
 
 _STREAMING = {"text": "writing", "thinking": "thinking", "call": "preparing a call"}
 _ON_ENTER = {"step": "fold", "task": "watch", "agent": "watch"}
-_FIELDS = {
-    "title": "Title",
-    "goal": "Goal",
-    "done_criteria": "Done when",
-    "verify": "Verify command",
-    "paths": "Paths",
-    "depends_on": "Depends on",
-    "role": "Role",
-}
 _EDITABLE = ("pending", "failed", "cancelled")
 
 
@@ -58,6 +46,7 @@ class PlanPane(ListPane):
 
     def __init__(self, frame: Frame) -> None:
         super().__init__(frame)
+        self._editor = PlanEditor(frame)
         self._toggled: set[str] = set()
         self._streaming: dict[str, str] = {}
         self._tick: Timer | None = None
@@ -78,15 +67,18 @@ class PlanPane(ListPane):
         plan, (kind, _, name) = self.session.state.plan, self.list.selected.partition(":")
         return plan.find(name) if plan and kind == "task" else None
 
+    @property
+    def _chosen_step(self) -> Step | None:
+        steps = plan.steps if (plan := self.session.state.plan) else ()
+        return next((step for step in steps if self.list.selected == f"step:{step.id}"), None)
+
     def beneath(self) -> Sequence[Task]:
         """The selected task, or on a heading all that it covers."""
-        plan, selected = self.session.state.plan, self.list.selected
         if task := self.chosen:
             return [task]
-        covered = (
-            s for s in (plan.steps if plan else ()) if selected in (f"agent:{ROOT}", f"step:{s.id}")
-        )
-        return [task for step in covered for task in step.tasks]
+        if step := self._chosen_step:
+            return step.tasks
+        return self.session.state.tasks if self.list.selected == f"agent:{ROOT}" else ()
 
     def rows(self, width: int, palette: Palette) -> Iterable[Row]:
         state, watched = self.session.state, self.frame.watched
@@ -199,7 +191,7 @@ class PlanPane(ListPane):
     )
     async def reopen(self) -> None:
         if task := self.chosen:
-            await self._update(ReopenTask(task.id))
+            await self._editor.apply(ReopenTask(task.id))
 
     def reviewable(self) -> bool:
         task = self.chosen
@@ -222,38 +214,43 @@ class PlanPane(ListPane):
             if rationale is not None:
                 await self.send(PickCandidate(task.id, rationale.strip()))
 
-    def editable(self) -> tuple[str, Plan | Step | Task, Callable[..., PlanEdit]] | None:
-        """The selected row's name, what it stands for, and what makes an edit of that."""
-        plan, selected = self.session.state.plan, self.list.selected
-        if (task := self.chosen) and task.status in _EDITABLE:
-            return task.id, task, partial(EditTask, task.id)
-        for number, step in enumerate(plan.steps if plan else (), 1):
-            if selected == f"step:{step.id}":
-                return f"step {number}", step, partial(EditStep, step.id)
-        return ("the plan", plan, EditPlan) if plan and selected == f"agent:{ROOT}" else None
+    def editable(self) -> Subject | None:
+        if task := self.chosen:
+            return task if task.status in _EDITABLE else None
+        at_title = self.list.selected == f"agent:{ROOT}"
+        return self.session.state.plan if at_title else self._chosen_step
 
     @action("plan.edit", "Edit the task, step or plan", "e", footer="edit", when=editable)
     async def edit(self) -> None:
-        if not (editable := self.editable()):
-            return
-        title, subject, edit_of = editable
-        fields = {name: label for name, label in _FIELDS.items() if hasattr(subject, name)}
-        rows = [picker.Row(name, label, _written(subject, name)) for name, label in fields.items()]
-        if not (name := await self.frame.pick(f"Edit {title}", rows)):
-            return
-        text: str | None = _written(subject, name)
-        while (text := await self.frame.ask(f"{title}: {fields[name]}", text or "")) is not None:
-            value: Any = text.strip()
-            if isinstance(getattr(subject, name), tuple):
-                value = tuple(filter(None, map(str.strip, text.replace("\n", ",").split(","))))
-            with self.frame.reporting():  # A refused value is offered again, to be corrected.
-                await self._update(edit_of(**{name: value}))
-                return
+        if subject := self.editable():
+            await self._editor.change(subject)
 
-    async def _update(self, edit: PlanEdit) -> None:
-        await self.send(UpdatePlan(self.session.state.require_plan().revision, (edit,)))
+    def step_here(self) -> Step | None:
+        """The step of the selected row, or else the one that is being worked on."""
+        if not (plan := self.session.state.plan):
+            return None
+        if task := self.chosen:
+            return plan.step_of(task.id)
+        return self._chosen_step or plan.active_step or plan.steps[-1]
 
+    @action("plan.add_task", "Add a task to this step", "n", footer="new task", when=step_here)
+    async def add_task(self) -> None:
+        if (step := self.step_here()) and (task_id := await self._editor.add_task(step)):
+            self.wanted = ""
+            self._toggled.discard(step.id)
+            self.reveal(task_id)
 
-def _written(subject: Plan | Step | Task, field: str) -> str:
-    value = getattr(subject, field)
-    return value if isinstance(value, str) else ", ".join(value)
+    @action("plan.add_step", "Add a step after this one", "N", when=step_here)
+    async def add_step(self) -> None:
+        if (step := self.step_here()) and (step_id := await self._editor.add_step(step)):
+            super().reveal(f"step:{step_id}")
+
+    def removable(self) -> Step | Task | None:
+        started = any(task.attempt or task.contest for task in self.beneath())
+        return None if started else self.chosen or self._chosen_step
+
+    @action("plan.remove", "Remove an unstarted task or step", "D", footer="remove", when=removable)
+    async def remove_row(self) -> None:
+        if subject := self.removable():
+            await self._editor.remove(subject)
+            self.redraw()  # The next key must not find the row still there.

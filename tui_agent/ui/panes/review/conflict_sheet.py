@@ -10,9 +10,10 @@ from tui_agent.domain.conflicts import Conflict, Settlement, Side, has_markers
 from tui_agent.domain.patches import CONTEXT, split_lines
 from tui_agent.domain.text import counted
 from tui_agent.ui.panes.review.code import Source
-from tui_agent.ui.panes.review.file_painter import spread, struck
+from tui_agent.ui.panes.review.file_painter import struck
 from tui_agent.ui.rendering.lines import Line, fill, hang, render_text, span, wrap
 from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.widgets.rows import spread
 from tui_agent.ui.widgets.sheet import Drawing, Sheet
 
 Place = tuple[int, int]  # A file, and a clash in it.

@@ -1,22 +1,23 @@
 """A field under the diff, so that the code stays in view while the user writes about it."""
 
 from collections.abc import Callable
+from functools import partial
 
-from textual import events
 from textual.content import Content
-from textual.widgets import TextArea
 
 from tui_agent.domain.text import one_line
 from tui_agent.ui.pane import Pane
+from tui_agent.ui.widgets.field import Field
 
 Listener = Callable[[str], object]
 
 
-class Entry(TextArea):
+class Entry(Field):
     def __init__(self, pane: Pane) -> None:
-        super().__init__(compact=True, highlight_cursor_line=False)
+        super().__init__(partial(self.close, accepted=True))
+        self.own_keys["escape"] = partial(self.close, accepted=False)
         self._pane = pane
-        self.cursor_blink = self.display = False
+        self.display = False
         self._accept: Listener | None = None
         self._cancel: Listener | None = None
 
@@ -39,12 +40,3 @@ class Entry(TextArea):
             with self._pane.frame.reporting():
                 listener(self.text.strip())
         self._pane.changed()
-
-    async def _on_key(self, event: events.Key) -> None:
-        if event.key in ("enter", "escape", "ctrl+j", "shift+enter"):
-            event.stop()
-            event.prevent_default()
-            if event.key in ("enter", "escape"):
-                self.close(accepted=event.key == "enter")
-            else:
-                self.insert("\n", maintain_selection_offset=False)

@@ -20,13 +20,12 @@ from tui_agent.ui.rendering.lines import (
     fill,
     hang,
     render_text,
-    shorten,
     span,
     text_of,
-    width_of,
     wrap,
 )
 from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.widgets.rows import spread
 
 _LINES_KEPT = 2000
 
@@ -58,11 +57,6 @@ def struck(code: Line, palette: Palette) -> Line:
     text = text_of(code)
     indent = len(text) - len(text.lstrip())
     return [Segment(text[:indent]), Segment(text[indent:], palette.muted + Style(strike=True))]
-
-
-def spread(left: Line, right: Line, width: int) -> Line:
-    room = width - width_of(right)
-    return [*fill(shorten(left, room), room), *right]
 
 
 class FilePainter:

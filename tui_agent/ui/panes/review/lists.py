@@ -7,13 +7,14 @@ from rich.segment import Segment
 from tui_agent.domain.review import Draft
 from tui_agent.domain.tasks import Task
 from tui_agent.domain.text import counted
-from tui_agent.ui.panes.review.file_painter import check_box, counts, spread
+from tui_agent.ui.panes.review.file_painter import check_box, counts
 from tui_agent.ui.panes.review.reading import Reading
+from tui_agent.ui.panes.standing import look_of
 from tui_agent.ui.rendering.lines import Line, shorten, span, width_of
 from tui_agent.ui.rendering.palette import Palette
+from tui_agent.ui.widgets.rows import spread
 from tui_agent.ui.widgets.sheet import Sheet
 
-_GLYPHS = {"reported": "◆", "approved": "●", "conflict": "✗", "merged": "✓"}
 _SCOPES = {
     "since": "changed since the last attempt",
     "preview": "as it would land",
@@ -38,9 +39,9 @@ class QueueList(Sheet):
 
     def draw(self, row: int, width: int, palette: Palette) -> list[Line]:
         task = self.tasks[row]
-        ink = {"reported": palette.warning, "conflict": palette.error}.get(task.status)
+        glyph, ink = look_of(task, palette)
         name = span(task.id, palette.muted if task.status == "merged" else None)
-        left = [Segment(f"{_GLYPHS[task.status]} ", ink or palette.success), name]
+        left = [Segment(f"{glyph} ", ink), name]
         return [spread(left, self.standing(task, palette), width)]
 
     def standing(self, task: Task, palette: Palette) -> Line:

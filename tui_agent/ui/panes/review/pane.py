@@ -2,12 +2,13 @@
 
 from tui_agent.ui.panes.review.conflict_sheet import ConflictSheet
 from tui_agent.ui.panes.review.deciding import Deciding, fails_merged
+from tui_agent.ui.widgets import field
 
 
 class ReviewPane(Deciding):
     def hints(self) -> list[tuple[str, str]]:
         if self.entry.display:
-            return [("enter", "accept"), ("ctrl+j", "new line")]
+            return list(field.HINTS)
         label = self.frame.keymap.label
         return [(label(f"review.{name}"), word) for name, word in self._offered() if word]
 
