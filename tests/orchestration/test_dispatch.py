@@ -162,6 +162,8 @@ async def test_a_child_that_has_reported_answers_but_changes_nothing(start, mode
     written, reported = requests_of(model, "one")[-1].results[-2:]
     assert "This attempt is over" in written
     assert "This attempt is over" in reported
+    roots = {"plan_create", "plan_update", "dispatch", "task_review", "task_merge"}
+    assert roots.isdisjoint(requests_of(model, "one")[-1].tools)
     assert session.state.plan.task("one") == first
 
 

@@ -1,4 +1,6 @@
 import asyncio
+import fcntl
+import os
 import shutil
 import subprocess
 
@@ -22,6 +24,8 @@ from tui_agent.domain.commands.plan import DispatchTasks
 from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.errors import Refusal
+from tui_agent.workspace.repository import Repository
+from tui_agent.workspace.worktrees import Worktrees
 
 
 def shell_and_report(command):
@@ -217,6 +221,20 @@ async def test_two_children_that_pass_alone_and_fail_together_are_caught(open_se
     assert not session.state.inbox
 
 
+@pytest.mark.parametrize(("setting", "broken"), [("own", "one"), ("off", "two")])
+async def test_a_merge_skips_the_checks_that_are_turned_off(
+    open_session, model, repo, configure, setting, broken
+):
+    configure(f'[landing]\nverify = "{setting}"')
+    children = {name: [write_and_report({name: ""})] for name in ("one", "two")}
+    tasks = (task(name, verify=f"test ! -f breaks-{name}") for name in children)
+    session = await reported(open_session, model, *tasks, **children)
+    await land(session, "one")
+    write(repo, {f"breaks-{broken}": ""})
+
+    assert (await land(session, "two")).status == "merged"
+
+
 async def test_a_conflict_goes_back_to_the_child_on_the_new_base(open_session, model, repo):
     attempts = [
         write_and_report({"README.md": "# Child\n"}),
@@ -246,15 +264,21 @@ async def test_a_merge_waits_for_the_users_own_merge_and_can_be_committed(
     write(repo, {"README.md": "staged", ".git/hooks/commit-msg": '#!/bin/sh\necho Hooked >>"$1"'})
     (repo / ".git/hooks/commit-msg").chmod(0o755)
     git(repo, "add", "README.md")
+    signer = "#!/bin/sh\ncat >/dev/null; echo Signed; printf '\\n[GNUPG:] SIG_CREATED ' >&2"
+    write(repo, {".git/signer": signer})
+    (repo / ".git/signer").chmod(0o755)
+    git(repo, "config", "gpg.program", str(repo / ".git/signer"))
+    git(repo, "config", "commit.gpgSign", "true")
 
     await session.send(RunSlashCommand("/commit one"))
 
     assert git(repo, "log", "-1", "--format=%an %s") == "Tester Write one"
     assert git(repo, "log", "-1", "--format=%b").endswith("Hooked")
+    assert "gpgsig Signed" in git(repo, "cat-file", "commit", "HEAD")
     assert git(repo, "status", "--porcelain") == "M  README.md"
 
 
-async def test_undoing_a_merge_flags_what_builds_on_it(open_session, model):
+async def test_undoing_a_merge_flags_what_builds_on_it(open_session, model, repo):
     children = {name: [write_and_report({name: ""})] for name in ("one", "two")}
     session = await reported(
         open_session, model, task("one"), task("two", depends_on=["one"]), **children
@@ -262,6 +286,10 @@ async def test_undoing_a_merge_flags_what_builds_on_it(open_session, model):
     await land(session, "one")
     await session.send(DispatchTasks(("two",)))
     await reaches(session, "two", "reported")
+    write(repo, {"one": "mine"})
+    with pytest.raises(Refusal, match="edited since in one"):
+        await session.send(UndoMerge("one"))
+    write(repo, {"one": ""})
 
     await session.send(UndoMerge("one"))
 
@@ -307,6 +335,26 @@ async def test_a_worktree_that_came_loose_is_tied_back_with_its_files(open_sessi
 
     report = (await reaches(session, "one", "reported", attempt=2)).report
     assert [change.path for change in report.changes] == ["a", "b", "status"]
+
+
+async def test_git_changes_its_worktrees_under_a_lock_that_other_processes_see(
+    repo, tmp_path, monkeypatch
+):
+    repository, folder = Repository(repo), tmp_path / "worktrees"
+    run, locked = repository.git, []
+
+    async def watched(*arguments):
+        descriptor = os.open(repo / ".git", os.O_RDONLY)
+        with pytest.raises(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        os.close(descriptor)
+        locked.append(arguments[:2])
+        return await run(*arguments)
+
+    monkeypatch.setattr(repository, "git", watched)
+    await Worktrees(repository, folder).create(folder / "one", git(repo, "rev-parse", "HEAD"))
+
+    assert locked == [("worktree", "add")]
 
 
 async def test_too_little_disk_is_said_before_dispatch(open_session, model, monkeypatch):

@@ -1,4 +1,4 @@
-"""Keeping a landing from being seen, or met, halfway."""
+"""Keeping a change to a folder, such as a landing, from being seen or met halfway."""
 
 import asyncio
 import fcntl

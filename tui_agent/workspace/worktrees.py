@@ -1,10 +1,14 @@
 """Worktrees of ours, which live outside the repository. Each step survives a crash."""
 
 import asyncio
+import fcntl
 import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from tui_agent.workspace.git import GitError, git, joined
+from tui_agent.workspace.locks import folder_lock
 from tui_agent.workspace.repository import Repository
 from tui_agent.workspace.scratch_index import unconverted
 
@@ -24,7 +28,7 @@ class Worktrees:
     def __init__(self, repository: Repository, folder: Path) -> None:
         self._repository = repository
         self._folder = folder
-        self._registry = asyncio.Lock()  # Git's list of worktrees is not safe to change at once.
+        self._turn = asyncio.Lock()
         self._checkouts = asyncio.Semaphore(CHECKOUTS_AT_ONCE)
 
     async def create(self, path: Path, commit: str) -> None:
@@ -66,7 +70,8 @@ class Worktrees:
             (path / ".git").rename(path.with_name(f"{path.name}.git"))
         (fresh / ".git").replace(path / ".git")
         fresh.rmdir()
-        await self._repository.git("worktree", "repair", str(path))
+        async with self._registry():
+            await self._repository.git("worktree", "repair", str(path))
         await Repository(path).git("read-tree", commit)
 
     async def remove(self, path: Path) -> None:
@@ -76,7 +81,7 @@ class Worktrees:
         self.mark_stale(path)
         if path.exists():
             # In this order a crash leaves a folder, which is found again, and no bare registration.
-            async with self._registry:
+            async with self._registry():
                 await self._unregister(path)
             await asyncio.to_thread(_delete, path)
 
@@ -93,9 +98,16 @@ class Worktrees:
             )
             await git(path, "checkout", *listed, stdin=joined(changed), env=env)
 
+    @asynccontextmanager
+    async def _registry(self) -> AsyncIterator[None]:
+        """Git's list of worktrees is not safe to change at once, from this process or another."""
+        common_dir = (await self._repository.location()).common_dir
+        async with self._turn, folder_lock(common_dir, fcntl.LOCK_EX):
+            yield
+
     async def _register(self, path: Path, commit: str) -> None:
         path.mkdir(parents=True)
-        async with self._registry:
+        async with self._registry():
             options = ("--quiet", "--detach", "--no-checkout", "--force", "--force")
             await self._repository.git("worktree", "add", *options, str(path), commit)
 
