@@ -125,11 +125,12 @@ async def test_a_trial_is_set_up_anew_before_a_failure_counts(open_session, mode
 async def test_an_edit_in_a_submodule_is_named_and_outlives_a_new_base_and_the_merge(
     open_session, model, repo
 ):
-    git(repo, "init", "--quiet", "library")
-    commit(repo / "library", {"lib": "old"})
+    for name in ("library", "unwanted"):
+        git(repo, "init", "--quiet", name)
+        commit(repo / name, {"lib": "old"})
     commit(repo, {".gitmodules": '[submodule "library"]\npath = library\nurl = ./library\n'})
     attempts = [
-        shell_and_report("echo new > library/lib; echo Child > README.md"),
+        shell_and_report("echo new > library/lib; rm -rf unwanted; echo Child > README.md"),
         shell_and_report("echo Both > README.md"),
     ]
     session = await reported(
@@ -142,6 +143,7 @@ async def test_an_edit_in_a_submodule_is_named_and_outlives_a_new_base_and_the_m
 
     merged = await land(session, "one")
 
+    assert "would leave out library, unwanted" in merged.earlier_reports[0].problems[0]
     assert "would leave out library" in merged.report.problems[0]
     assert (workspace_of(session, "one") / "library/lib").read_text() == "new\n"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tui_agent.workspace.git import git
 from tui_agent.workspace.landing import merge_trees
 from tui_agent.workspace.repository import Repository
-from tui_agent.workspace.snapshots import Snapshot
+from tui_agent.workspace.snapshots import GITLINK, Snapshot
 from tui_agent.workspace.worktrees import Worktrees, is_ready
 
 TRIAL = "merge.trial"  # The worktree in which merged results are verified. It holds no work.
@@ -40,11 +40,21 @@ class Shelf:
         tree = await self._without_furniture(path, snapshot.tree)
         # The commits and edits in a submodule exist in this folder alone.
         changed = [each for each in snapshot.submodules if await _was_changed(path, each, latest)]
+        changed = sorted({*changed, *await self._removed_submodules(latest, tree)})
         if changed:
             tree = await self._repository.with_paths_from(tree, latest, changed)
         commit = await self._repository.commit(tree, "Work so far", latest, head)
         await self._repository.keep(_ref(path), commit)
         return replace(snapshot, tree=tree, left_out=(*snapshot.left_out, *changed))
+
+    async def _removed_submodules(self, old: str, new: str) -> list[str]:
+        """A landing never deletes one, since the user's copy may hold work of its own."""
+        if not (self._repository.root / ".gitmodules").exists():
+            return []
+        options = ("-r", "-z", "--diff-filter=DT", "--ignore-submodules=none")
+        fields = (await self._repository.git("diff-tree", *options, old, new)).fields
+        rows = zip(fields[::2], fields[1::2], strict=True)
+        return [path for header, path in rows if header.startswith(f":{GITLINK}")]
 
     async def note_furniture(self, path: Path, start: str) -> None:
         """Record what the set-up command made of the commit `start`: that is nobody's work."""
@@ -107,7 +117,7 @@ def _aside(path: Path) -> Path:
 
 
 def _move(names: Iterable[str], source: Path, target: Path) -> None:
-    for name in names:
+    for name in (each for each in names if os.path.lexists(source / each)):
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         (source / name).rename(target / name)
 
