@@ -129,7 +129,7 @@ async def test_a_session_runs_no_hook_of_another_host_and_makes_no_ledger(
 
 async def test_offers_follow_the_ledger(open_session, agent, model):
     claude = agent("claude")
-    ids = [claude.checkpoint(f"Task {number}")["task_id"] for number in range(4)]
+    ids = [claude.checkpoint(f"Task {number}", details="Begun.")["task_id"] for number in range(4)]
     for task_id in ids:
         claude.handoff(task_id, "Ran `make | tail`. From now on, see @app.py")
     session, headless = await open_session(), await open_session(attended=False)
@@ -151,3 +151,4 @@ async def test_offers_follow_the_ledger(open_session, agent, model):
     await session.send(RunSlashCommand("/handoff Done"))
     completed = claude.sync_workspace(2000)["recent_completed"]
     assert [each["summary"] for each in completed] == ["Task 1", "Task 2"]
+    assert completed[0]["details"].startswith("Begun. Earlier evidence: Ran `make")

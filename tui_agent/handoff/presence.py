@@ -10,6 +10,7 @@ from tui_agent.domain.cancellation import uninterrupted
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import WORKING, Task
+from tui_agent.domain.text import cut
 from tui_agent.handoff import claims
 from tui_agent.handoff.account import account
 from tui_agent.handoff.actors import Actor
@@ -18,6 +19,7 @@ from tui_agent.handoff.ledger import Entry, Ledger, ledger_path, opened
 from tui_agent.handoff.places import Place, overlap
 
 T = TypeVar("T")
+_EARLIER = " Earlier evidence: "
 
 
 class Presence:
@@ -48,8 +50,10 @@ class Presence:
         def claim(ledger: Ledger) -> Entry:
             if (entry := claims.required(ledger, task_id)).status == "succeeded":
                 raise Refusal("That task has been completed in the meantime.")
-            # Our handoff will replace the evidence, which may be all that describes the task.
-            draft = entry._replace(summary=entry.id, details=entry.details or entry.evidence)
+            # Our handoff will replace the evidence, so the details take it in.
+            notes = filter(None, (entry.details.partition(_EARLIER)[0], entry.evidence))
+            details = cut(_EARLIER.join(notes), claims.NOTE_LIMIT) if entry.evidence else ""
+            draft = entry._replace(summary=entry.id, details=details)
             _unless_occupied(claims.checkpoint(ledger, self._actor, draft))
             return entry
 
