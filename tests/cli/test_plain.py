@@ -14,14 +14,17 @@ def test_a_plan_is_allowed_reviewed_and_merged_line_by_line(cli, model, repo):
         "!echo mine > notes.md",
         "/merge notes",
         "/merge notes notes.md=child",
+        "/unmerge",
+        "/dispatch",
     ]
 
     ran = cli("--plain", "--sandbox", "off", stdin="\r\n".join([*lines, "/Plan"]))
 
     rest = ran.out
     for expected in (
-        *("y: allow once", "none of the choices", "Task notes: reported.", "+draft"),
-        *("Read that one first", "+final", "/merge notes notes.md=child", "notes (merged)"),
+        *("y: allow once", "none of the choices", "Task notes: reported.", "• notes.md"),
+        *("+draft", "Read that one first", "+final", "/merge notes notes.md=child"),
+        *("Name the task", "No task is ready", "notes (merged)"),
     ):
         assert expected in rest
         rest = rest.partition(expected)[2]

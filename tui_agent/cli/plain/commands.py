@@ -77,15 +77,17 @@ async def plan(repl: "Repl", _: str) -> str:
     return without_markup(repl.session.state.require_plan().as_markdown())
 
 
-@command("dispatch", "Start tasks", "TASK...")
+@command("dispatch", "Start tasks, or all that are ready", "[TASK...]")
 async def dispatch(repl: "Repl", names: str) -> None:
     ready = [task.id for task in repl.session.state.require_plan().ready]
+    if not (names or ready):
+        raise Refusal("No task is ready to start. /plan lists them.")
     await repl.session.send(DispatchTasks(tuple(names.split() or ready)))
 
 
 @command("cancel", "Cancel a task", "TASK")
 async def cancel(repl: "Repl", task_id: str) -> None:
-    await repl.session.send(CancelTask(task_id))
+    await repl.session.send(CancelTask(_named(task_id)))
 
 
 @command("board", "Read the blackboard, or post to it", "[MESSAGE]")
@@ -121,7 +123,7 @@ async def review(repl: "Repl", task_id: str) -> str:
     task = repl.session.state.require_plan().task(task_id or waiting[0])
     diff = (await verdicts.changes(repl.session, task.id)).as_text() or "No file has changed.\n"
     repl.attempts_read[task.id] = task.attempt
-    report = describe_report(task.report) if task.report else ""
+    report = without_markup(describe_report(task.report)) if task.report else ""
     offer = ", ".join(f"/{verb} {task.id}" for verb in ("merge", "approve", "dismiss", "reject"))
     heading = f"Task {task.id}, {task.status}: {task.title}\nDone when: {task.done_criteria}"
     return f"{heading}\n{report}\n{diff}Next: {offer} FEEDBACK"
@@ -157,7 +159,7 @@ async def merge(repl: "Repl", rest: str) -> str | None:
 
 @command("unmerge", "Take a merge back", "TASK")
 async def unmerge(repl: "Repl", task_id: str) -> None:
-    await repl.session.send(UndoMerge(task_id))
+    await repl.session.send(UndoMerge(_named(task_id)))
 
 
 @command("serve", "Start the page, the API and the modules, or stop them", "[PORT|stop]")
@@ -165,10 +167,14 @@ async def serve(repl: "Repl", argument: str) -> str:
     return await repl.server.command(repl.runtime, repl.say, argument)
 
 
-def _require_as_read(repl: "Repl", task_id: str) -> None:
+def _named(task_id: str) -> str:
     if not task_id:
         raise Refusal("Name the task after the command. /plan lists them.")
-    verdicts.require_attempt(repl.session, task_id, repl.attempts_read.get(task_id))
+    return task_id
+
+
+def _require_as_read(repl: "Repl", task_id: str) -> None:
+    verdicts.require_attempt(repl.session, _named(task_id), repl.attempts_read.get(task_id))
 
 
 def _resolution(word: str) -> Resolution:
