@@ -17,7 +17,7 @@ from tui_agent.cli.main import run
 from tui_agent.runtime.options import Options
 from tui_agent.runtime.runtime import Runtime
 
-_KEPT_VARIABLES = ("PATH", "PYTEST_", "TUI_AGENT_TEST_")
+_KEPT_VARIABLES = ("PATH", "PYTEST_", "TUI_AGENT_TEST_", "TEXTUAL_SNAPSHOT_")
 
 settings.register_profile(
     "seeded",

@@ -141,13 +141,18 @@ def _key_event(key):
     return events.Key(key, None if "+" in key else key_to_character(REPLACED_KEYS.get(key, key)))
 
 
-@asynccontextmanager
-async def running(size=WIDE, *, prompt="", resume=None, banner="", **options):
+def new_app(*, prompt="", resume=None, banner="", **options):
     """`options` are the fields of `Options`. Requests take the focus with no pause or guard."""
     launch = Launch(Options(**{"attended": True} | options), prompt, resume, banner, ServeSwitch())
     app = WatchedApp(launch)
     app.frame.attention.quiet_seconds = app.frame.attention.guard_seconds = 0
     app.frame.dispatcher.overshoot_seconds = 0
+    return app
+
+
+@asynccontextmanager
+async def running(size=WIDE, **launch):
+    app = new_app(**launch)
     async with app.run_test(size=size) as pilot:
         ready = asyncio.create_task(app.frame.ready.wait())
         await asyncio.wait([ready, app._task], return_when=asyncio.FIRST_COMPLETED)
