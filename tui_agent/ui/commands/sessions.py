@@ -5,7 +5,7 @@ from tui_agent.ui.frame import Frame
 from tui_agent.ui.screens.sessions import errands
 
 
-@action("app.sessions", "Switch session, or search all messages", "ctrl+s", takes="QUERY")
+@action("app.sessions", "Switch session, or search all messages", "ctrl+s", takes="[WORDS]")
 async def browse(frame: Frame, query: str) -> None:
     await errands.browse_sessions(frame, query)
 
@@ -17,7 +17,7 @@ async def start_new(frame: Frame) -> None:
         await errands.new_session(frame)
 
 
-@action("app.fork", "Go on from here in a new session", takes="TITLE")
+@action("app.fork", "Go on from here in a new session", takes="[TITLE]")
 async def fork(frame: Frame, title: str) -> None:
     async with frame.in_order:
         await errands.fork_session(frame, frame.session.id, title)
