@@ -48,6 +48,7 @@ async def test_keys_around_the_moment_of_a_request_reach_the_prompt(repo, model)
         attention.quiet_seconds = 0
         attention.reconsider()
         assert ui.place == "inbox"
+        attention.quiet_seconds = 600
         await ui.type("yes, and")
         assert (ui.place, ui.draft) == ("prompt", "yes, and")
         assert ui.session.state.inbox

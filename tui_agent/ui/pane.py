@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
+from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
@@ -53,6 +54,10 @@ class Pane(Widget, can_focus=True):
     def changed(self) -> None:
         """Have the frame read the properties below again. It does so itself after each record."""
         self.frame.redraw()
+
+    def on_hide(self, event: events.Hide) -> None:
+        """Textual would give the focus away, though the user may have come back by now."""
+        event.prevent_default()
 
     def render(self) -> Content:
         return Content(self.empty_text if self.is_empty else "")
