@@ -132,4 +132,6 @@ class AgentApp(App[str], inherit_bindings=False):
             desk.message.clear(problems=desk.place != "prompt" or event.key in ("enter", "escape"))
             if not frame.dispatcher.press(event):
                 await super().on_event(event)
+            elif desk.place == "prompt" and self._is_typing(event) and not self.message_queue_size:
+                desk.echo()
             await asyncio.sleep(0)  # An action's coroutine begins before the next key is taken.

@@ -84,6 +84,11 @@ class Desk(Screen[None], inherit_bindings=False):
             self._stale = True
             self.call_later(self._draw)
 
+    def echo(self) -> None:
+        """Paint the prompt now. Textual would take several turns of a busy loop, and a frame."""
+        self._dirty_widgets.add(self.prompt.editor)
+        self._on_timer_update()
+
     def on_mount(self) -> None:
         self._draw()
 
