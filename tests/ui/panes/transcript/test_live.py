@@ -82,6 +82,13 @@ async def test_the_root_says_whom_it_waits_for(repo, model):
     async with running(NARROW, permission_mode="bypass") as ui:
         await ui.submit("Build")
         await ui.sees("Waiting for 1 of 2 children")
+        await ui.until(lambda: not ui.session.state.root.busy)
+        await ui.press("f4")
+        await ui.sees("a.py")
+        await ui.press("m")
+        await ui.sees("Merged a.")
+        await ui.press("f3")
+        await ui.sees("▸ The user merged task a.")
         ui.frame.watch(ui.session.state.plan.task("b").agent_id)
         await ui.sees("▸ ", "Still on my", "Working")
         assert "› Build" not in ui.text

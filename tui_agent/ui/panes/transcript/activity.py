@@ -16,6 +16,7 @@ from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 SPINNER_AT_REST = "◐"
 SPINNER_SECONDS = 0.125
+_MOST_DEEDS = 3
 
 
 class Doing(NamedTuple):
@@ -33,10 +34,11 @@ class Activity(Block):
         self.moving = False  # Time alone will change it.
         self._doing = Doing()
         self._queued: list[tuple[str, str]] = []
+        self._deeds: list[str] = []
 
     @property
     def empty(self) -> bool:
-        return not (self._doing.words or self._queued)
+        return not (self._doing.words or self._queued or self._deeds)
 
     def update(
         self, state: SessionState, agent: AgentState, timeline: Timeline, now: float | None
@@ -49,8 +51,9 @@ class Activity(Block):
             if each.message.source == "user" and each.delivery != "note"
         ]
         self.moving = bool(doing.glyph) and doing.glyph in SPINNER
-        if (doing, queued) != (self._doing, self._queued):
-            self._doing, self._queued = doing, queued
+        deeds = _unheard_deeds(agent)
+        if (doing, queued, deeds) != (self._doing, self._queued, self._deeds):
+            self._doing, self._queued, self._deeds = doing, queued, deeds
             self.version += 1
 
     def render(self, look: Look) -> list[Line]:
@@ -69,7 +72,15 @@ class Activity(Block):
             lines.append(
                 [Segment("› ", palette.muted), *words, Segment(f"  {label}", palette.muted)]
             )
-        return lines
+        deeds = (shorten([span(f"▸ {each}", palette.muted)], look.width) for each in self._deeds)
+        return [*deeds, *lines]
+
+
+def _unheard_deeds(agent: AgentState) -> list[str]:
+    """What the user did, such as a merge, of which the agent hears only when it next wakes."""
+    notes = (each.message for each in agent.queue.values() if each.delivery == "note")
+    texts = (note.text for note in notes if note.source == "runtime")
+    return [t for t in texts if t.startswith("The user ") and "\n" not in t][-_MOST_DEEDS:]
 
 
 def _doing(state: SessionState, agent: AgentState, timeline: Timeline, now: float | None) -> Doing:
