@@ -77,7 +77,8 @@ def test_jobs_end_with_a_headless_run(cli, model, lifeline):
 
 @with_and_without_sandbox
 def test_no_command_outlives_a_kill(model, lifeline, sandbox):
-    model.reply(call("bash", command=f"{lifeline.hold} sleep 300 | cat"))
+    # More output than a pipe holds: the rest runs only once the program is past starting it.
+    model.reply(call("bash", command=f"seq 50000; {lifeline.hold} sleep 300 | cat"))
     with start("-p", "Go", "--permission-mode", "bypass", "--sandbox", sandbox) as program:
         assert lifeline.held()
         program.kill()
