@@ -61,13 +61,11 @@ async def test_another_hosts_lease_holds_until_it_expires_and_is_then_fenced(ope
     session = await runtime.new_session()
     database = await Database.open(runtime.host.project.database)
     try:
-        async with database.transaction() as connection:
-            await connection.execute("UPDATE leases SET host = 'elsewhere', owner = 'far'")
+        await database.fetch("UPDATE leases SET host = 'elsewhere', owner = 'far'")
         async with Leases(database) as other:
             with pytest.raises(Owned, match="on elsewhere"):
                 await other.acquire(f"session {session.id}")
-            async with database.transaction() as connection:
-                await connection.execute("UPDATE leases SET expires_at = 0")
+            await database.fetch("UPDATE leases SET expires_at = 0")
             await other.acquire(f"session {session.id}")
 
             with pytest.raises(Refusal, match="has taken over"):

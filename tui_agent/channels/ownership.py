@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -30,10 +31,13 @@ class Facts:
         await asyncio.shield(self._write(key, value))
 
     async def _write(self, key: str, value: Any) -> None:
-        async with self._database.transaction() as connection:
-            await self._lease.fence(connection)
-            row = (self._lease.name, key, json.dumps(value))
-            await connection.execute("REPLACE INTO facts VALUES (?, ?, ?)", row)
+        row = (self._lease.name, key, json.dumps(value))
+
+        def write(connection: sqlite3.Connection) -> None:
+            self._lease.fence(connection)
+            connection.execute("REPLACE INTO facts VALUES (?, ?, ?)", row)
+
+        await self._database.transact(write)
         self._values[key] = value
 
 

@@ -4,12 +4,12 @@ import asyncio
 import json
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-import aiosqlite
 import msgspec
 from msgspec.structs import astuple, replace
 
@@ -79,31 +79,26 @@ class Bank:
 
     async def keep(self, new: Memory, replacing: Sequence[Memory] = ()) -> Kept:
         """Of `replacing`, an entry that has changed since it was read stays."""
-        async with (await self._home(new.kind)).transaction() as connection:
-            sql = "SELECT * FROM memories WHERE kind = ? AND ? IN ('', session_id) ORDER BY number"
-            # Only its own session's entry can be the same as a task or a digest.
-            scope = (new.kind, "" if new.kind in FACTS else new.session_id)
-            peers = list(map(_memory, await connection.execute_fetchall(sql, scope)))
-            kept, gone = _fitted(new, peers, {(old.id, old.text) for old in replacing})
-            if kept.result != "full":
-                await _delete(connection, gone)
-                await _insert(connection, kept.memory)
+        home = await self._home(new.kind)
+        kept = await home.transact(partial(_keep, new, replacing))
         if kept.result != "full":
             await self.forget(*(old for old in replacing if old.kind != new.kind))
         return kept
 
     async def forget(self, *memories: Memory) -> None:
-        for memory in memories:
-            async with (await self._home(memory.kind)).transaction() as connection:
-                await _delete(connection, [memory])
+        await self._in_their_homes(_delete, memories)
 
     async def count_use(self, memories: Sequence[Memory]) -> None:
+        await self._in_their_homes(_count_use, memories)
+
+    async def _in_their_homes(
+        self,
+        change: Callable[[Sequence[Memory], sqlite3.Connection], None],
+        memories: Sequence[Memory],
+    ) -> None:
         for kind in {memory.kind for memory in memories}:
-            async with (await self._home(kind)).transaction() as connection:
-                ids = [(memory.id,) for memory in memories if memory.kind == kind]
-                await connection.executemany(
-                    "UPDATE memories SET uses = uses + 1 WHERE id = ?", ids
-                )
+            alike = [memory for memory in memories if memory.kind == kind]
+            await (await self._home(kind)).transact(partial(change, alike))
 
     async def _fetch(self, sql: str, *values: object) -> list[sqlite3.Row]:
         shared = [await self._home("user")] if self._users or self._users_file.exists() else []
@@ -121,6 +116,18 @@ class Bank:
             return self._users
 
 
+def _keep(new: Memory, replacing: Sequence[Memory], connection: sqlite3.Connection) -> Kept:
+    sql = "SELECT * FROM memories WHERE kind = ? AND ? IN ('', session_id) ORDER BY number"
+    # Only its own session's entry can be the same as a task or a digest.
+    scope = (new.kind, "" if new.kind in FACTS else new.session_id)
+    peers = list(map(_memory, connection.execute(sql, scope)))
+    kept, gone = _fitted(new, peers, {(old.id, old.text) for old in replacing})
+    if kept.result != "full":
+        _delete(gone, connection)
+        _insert(kept.memory, connection)
+    return kept
+
+
 def _fitted(
     new: Memory, peers: list[Memory], replacing: set[tuple[str, str]]
 ) -> tuple[Kept, list[Memory]]:
@@ -136,15 +143,15 @@ def _fitted(
     return Kept(new, "full" if full else "added"), []
 
 
-async def _insert(connection: aiosqlite.Connection, memory: Memory) -> None:
+def _insert(memory: Memory, connection: sqlite3.Connection) -> None:
     """Past its kind's capacity the least important go, oldest first. A recall is worth a day."""
     row = [json.dumps(value) if isinstance(value, tuple) else value for value in astuple(memory)]
-    added = await connection.execute(f"INSERT INTO memories VALUES (NULL{', ?' * len(row)})", row)
-    await connection.execute(
+    added = connection.execute(f"INSERT INTO memories VALUES (NULL{', ?' * len(row)})", row)
+    connection.execute(
         "INSERT INTO memory_words (rowid, keywords, words) VALUES (?, ?, ?)",
         (added.lastrowid, indexed(" ".join(memory.keywords)), indexed(memory.text)),
     )
-    await connection.execute(
+    connection.execute(
         """DELETE FROM memories WHERE number IN (
             SELECT number FROM memories WHERE kind = ? AND id != ?
             ORDER BY importance DESC, updated_at + min(uses, ?) * 86400 DESC, number DESC
@@ -153,9 +160,14 @@ async def _insert(connection: aiosqlite.Connection, memory: Memory) -> None:
     )
 
 
-async def _delete(connection: aiosqlite.Connection, memories: Sequence[Memory]) -> None:
+def _delete(memories: Sequence[Memory], connection: sqlite3.Connection) -> None:
     keys = [(memory.id, memory.text) for memory in memories]
-    await connection.executemany("DELETE FROM memories WHERE id = ? AND text = ?", keys)
+    connection.executemany("DELETE FROM memories WHERE id = ? AND text = ?", keys)
+
+
+def _count_use(memories: Sequence[Memory], connection: sqlite3.Connection) -> None:
+    ids = [(memory.id,) for memory in memories]
+    connection.executemany("UPDATE memories SET uses = uses + 1 WHERE id = ?", ids)
 
 
 def _memory(row: sqlite3.Row) -> Memory:

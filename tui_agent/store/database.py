@@ -2,10 +2,9 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import aiosqlite
 
@@ -13,12 +12,13 @@ from tui_agent.store.schema import BUSY_SECONDS, explained, migrate
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
+T = TypeVar("T")
+
 
 class Database:
     def __init__(self, path: Path, connection: aiosqlite.Connection) -> None:
         self.path = path
         self._connection = connection
-        self._turn = asyncio.Lock()
 
     @classmethod
     async def open(cls, path: Path, migrations: Path = MIGRATIONS) -> "Database":
@@ -33,18 +33,22 @@ class Database:
         await self._connection.close()
 
     async def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
-        async with self._turn:
-            with explained(self.path):
-                return list(await self._connection.execute_fetchall(sql, parameters))
+        """One statement, which is a transaction of its own."""
+        with explained(self.path):
+            return list(await self._connection.execute_fetchall(sql, parameters))
 
-    @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
-        async with self._turn:
-            with explained(self.path):
-                try:
-                    await self._connection.execute("BEGIN IMMEDIATE")
-                    yield self._connection
-                    await self._connection.commit()
-                except BaseException:
-                    await self._connection.rollback()
-                    raise
+    async def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Run `work` in the connection's thread, as one transaction.
+
+        With a trip for each statement, a busy event loop would keep other processes waiting for
+        the write lock, and the trips would cost more than the statements.
+        """
+        connection = self._connection._conn
+
+        def whole() -> T:
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                return work(connection)
+
+        with explained(self.path):
+            return cast(T, await self._connection._execute(whole))  # type: ignore[no-untyped-call]

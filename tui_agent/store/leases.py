@@ -9,11 +9,10 @@ import os
 import socket
 import sqlite3
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
-
-import aiosqlite
 
 from tui_agent.config.owner import OWNER_MARK
 from tui_agent.domain.base import new_id
@@ -40,9 +39,9 @@ class Lease:
     generation: int
     orphans: str = ""
 
-    async def fence(self, connection: aiosqlite.Connection) -> None:
+    def fence(self, connection: sqlite3.Connection) -> None:
         """Renew within a write's transaction, which fails if the lease has been taken over."""
-        renewed = await connection.execute(
+        renewed = connection.execute(
             "UPDATE leases SET expires_at = ? WHERE name = ? AND generation = ?",
             (time.time() + SECONDS, self.name, self.generation),
         )
@@ -70,31 +69,27 @@ class Leases:
             await self._give_up("owner = ?", self._owner)
 
     async def acquire(self, name: str) -> Lease:
-        async with self._database.transaction() as connection:
-            rows = await connection.execute_fetchall("SELECT * FROM leases WHERE name = ?", (name,))
-            last = next(iter(rows), None)
+        def take(connection: sqlite3.Connection) -> Lease:
+            last = connection.execute("SELECT * FROM leases WHERE name = ?", (name,)).fetchone()
             orphans = self._left_by(last) if last else ""
             generation = last["generation"] + 1 if last else 1
             holder = (self._owner, socket.gethostname(), os.getpid(), OWNER_MARK)
-            await connection.execute(
+            connection.execute(
                 "REPLACE INTO leases VALUES (?, ?, ?, ?, ?, ?, ?)",
                 (name, generation, *holder, time.time() + SECONDS),
             )
-        return Lease(name, generation, orphans)
+            return Lease(name, generation, orphans)
+
+        return await self._database.transact(take)
 
     async def release(self, lease: Lease) -> None:
         await self._give_up("name = ? AND generation = ?", lease.name, lease.generation)
 
     async def _give_up(self, condition: str, *values: object) -> None:
         """If this cannot be written, as on a full disk, the freed file lock says it instead."""
-        try:
-            async with self._database.transaction() as connection:
-                sql = (
-                    f"UPDATE leases SET owner = NULL, generation = generation + 1 WHERE {condition}"
-                )
-                await connection.execute(sql, values)
-        except Refusal:
-            return
+        sql = f"UPDATE leases SET owner = NULL, generation = generation + 1 WHERE {condition}"
+        with suppress(Refusal):
+            await self._database.fetch(sql, values)
 
     def _left_by(self, last: sqlite3.Row) -> str:
         """The mark of the last owner if it died here. Refuses while it may be alive."""

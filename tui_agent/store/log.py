@@ -4,8 +4,6 @@ import sqlite3
 import time
 from collections.abc import Sequence
 
-import aiosqlite
-
 from tui_agent.config.resources import modules_in
 from tui_agent.domain.events import AgentEvent, Event, Record
 from tui_agent.store import codec
@@ -23,17 +21,18 @@ class EventLog:
     async def append(
         self, session_id: str, events: Sequence[Event], lease: Lease | None = None
     ) -> list[Record]:
-        records, now = [], time.time()
-        async with self.database.transaction() as connection:
+        def write(connection: sqlite3.Connection) -> list[Record]:
+            records, now = [], time.time()
             if lease:
-                await lease.fence(connection)
+                lease.fence(connection)
             for event, payload in map(codec.encode, events):
                 agent_id = event.agent_id if isinstance(event, AgentEvent) else None
                 row = (session_id, agent_id, type(event).__name__, event.version, now, payload)
-                cursor = await connection.execute(_INSERT, row)
-                records.append(Record(cursor.lastrowid or 0, now, event))
-                await _project(connection, session_id, records[-1])
-        return records
+                records.append(Record(connection.execute(_INSERT, row).lastrowid or 0, now, event))
+                _project(connection, session_id, records[-1])
+            return records
+
+        return await self.database.transact(write)
 
     async def read(
         self, session_id: str, *, agent_id: str | None = None, after: int = 0
@@ -56,22 +55,25 @@ class EventLog:
 
     async def rebuild(self) -> int:
         """Drop the projections and replay the log. Returns the number of events."""
-        replayed = 0
-        async with self.database.transaction() as connection:
-            for projection in modules_in(_PROJECTIONS):
-                for table in projection.TABLES:
-                    await connection.execute(f"DELETE FROM {table}")
-            async for row in await connection.execute("SELECT * FROM events ORDER BY seq"):
-                await _project(connection, row["session_id"], _record(row))
-                replayed += 1
-        return replayed
+        return await self.database.transact(_replay)
+
+
+def _replay(connection: sqlite3.Connection) -> int:
+    for projection in modules_in(_PROJECTIONS):
+        for table in projection.TABLES:
+            connection.execute(f"DELETE FROM {table}")
+    replayed = 0
+    for row in connection.execute("SELECT * FROM events ORDER BY seq"):
+        _project(connection, row["session_id"], _record(row))
+        replayed += 1
+    return replayed
 
 
 def _record(row: sqlite3.Row) -> Record:
     return Record(row["seq"], row["at"], codec.decode(row["type"], row["version"], row["payload"]))
 
 
-async def _project(connection: aiosqlite.Connection, session_id: str, record: Record) -> None:
+def _project(connection: sqlite3.Connection, session_id: str, record: Record) -> None:
     for projection in modules_in(_PROJECTIONS):
         for sql, parameters in projection.project(session_id, record):
-            await connection.execute(sql, parameters)
+            connection.execute(sql, parameters)

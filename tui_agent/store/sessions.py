@@ -1,6 +1,7 @@
 """Finding and deleting a project's sessions."""
 
 import shutil
+import sqlite3
 
 from tui_agent.config.paths import OUTPUT
 from tui_agent.config.resources import modules_in
@@ -46,15 +47,14 @@ async def delete_session(database: Database, session_id: str) -> None:
     """Its events, projection rows and saved output. Its children's work stays under their refs."""
     async with Leases(database) as leases:
         await leases.acquire(session_lease(session_id))
-        await _delete_rows(database, session_id)
+        await database.transact(lambda connection: _delete_rows(connection, session_id))
         (database.path.parent / "drafts" / session_id).unlink(missing_ok=True)
         shutil.rmtree(database.path.parent / OUTPUT / session_id, ignore_errors=True)
 
 
-async def _delete_rows(database: Database, session_id: str) -> None:
+def _delete_rows(connection: sqlite3.Connection, session_id: str) -> None:
     projections = modules_in("tui_agent.store.projections")
     having_sessions = "SELECT 1 FROM pragma_table_info(?) WHERE name = 'session_id'"
-    async with database.transaction() as connection:
-        for table in ("events", *(table for each in projections for table in each.TABLES)):
-            if await connection.execute_fetchall(having_sessions, (table,)):
-                await connection.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
+    for table in ("events", *(table for each in projections for table in each.TABLES)):
+        if connection.execute(having_sessions, (table,)).fetchall():
+            connection.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
