@@ -34,22 +34,31 @@ class Place:
 
 def places(project: Project, *, local: Sequence[str], user: Sequence[str]) -> list[Place]:
     """Those that exist, the nearest first. `user` is under `~/`, or else in our own folder."""
-    users = [Place(user_path(name), True) for name in user]
-    users = [place for place in users if os.path.lexists(place.path)]
+    # Paths are built only for the few that exist: each turn asks about dozens.
+    users = [Place(Path(each), True) for each in map(_user_file, user) if os.path.lexists(each)]
     shared = {place.path for place in users}  # Started in the home folder.
     root, cwd = project.root, project.cwd
     way = cwd.relative_to(root).parts if cwd.is_relative_to(root) else ()
     folders = ["/".join(way[:depth]) or "." for depth in range(len(way), -1, -1)]
-    found = [Place(root / folder / name, False, folder) for folder in folders for name in local]
-    found = [place for place in found if os.path.lexists(place.path) and place.path not in shared]
-    return found + users
+    found = (
+        Place(root / folder / name, False, folder)
+        for folder in folders
+        for name in local
+        if os.path.lexists(f"{root}/{folder}/{name}")
+    )
+    return [place for place in found if place.path not in shared] + users
 
 
 def user_path(name: str) -> Path:
+    return Path(_user_file(name))
+
+
+def _user_file(name: str) -> str:
     for usual, variable in _MOVABLE.items():
         if f"{name}/".startswith(usual) and (moved := os.environ.get(variable)):
-            return Path(moved, name[len(usual) :])
-    return config_dir() / os.path.expanduser(name)  # noqa: PTH111 - it never raises
+            return f"{moved}/{name[len(usual) :]}"
+    expanded = os.path.expanduser(name)  # noqa: PTH111 - it never raises
+    return expanded if expanded.startswith("/") else f"{config_dir()}/{expanded}"
 
 
 def is_claudes(path: Path) -> bool:

@@ -4,9 +4,11 @@ import asyncio
 import ipaddress
 import json
 import os
+import ssl
 import time
 from collections.abc import AsyncIterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -105,9 +107,9 @@ class SdkProvider:
             api_key=self._endpoint.key,
             base_url=base_url,
             max_retries=0,
-            timeout=self._sdk.Timeout(
-                None, connect=_CONNECT_SECONDS
-            ),  # The caller watches the rest.
+            # The caller watches the rest of the time.
+            timeout=self._sdk.Timeout(None, connect=_CONNECT_SECONDS),
+            http_client=self._sdk.DefaultAsyncHttpxClient(verify=_certificates()),
             default_headers=dict.fromkeys(self._foreign_headers(), self._sdk.Omit()),
         )
 
@@ -150,6 +152,14 @@ class SdkProvider:
         if status == 404:
             text += " Check the model's name, and the provider's address and protocol."
         return ProviderError(failure.kind, text, seconds, failure.window)
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Reading them takes longer than all the rest of making a client."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _as_json(body: Json) -> bytes:
