@@ -120,7 +120,7 @@ def type_letters(terminal: int, keys: int) -> Iterator[float]:
 async def time_switch(messages: int) -> dict[str, float]:
     await store(history(messages), "long")
     last = f"Question {messages // 2 - 1}"
-    async with running(WIDE) as ui:
+    async with running(WIDE, every_frame=True) as ui:
         await ui.submit("Hello")  # The SDK's import belongs to the launch.
         await ui.idle()
         first, times = ui.session, {}
@@ -138,7 +138,7 @@ async def time_switch(messages: int) -> dict[str, float]:
 async def time_diff(model: ModelServer, lines: int) -> float:
     code = "".join(f"def part_{n}(rows):\n    return rows[{n}]\n" for n in range(lines // 2))
     script_reports(model, big={"big.py": code})
-    async with running(WIDE, permission_mode="bypass") as ui:
+    async with running(WIDE, every_frame=True, permission_mode="bypass") as ui:
         await ui.submit("Build it")
         await ui.idle()
         started = time.perf_counter()

@@ -21,7 +21,7 @@ def source(operator):
 
 
 async def measure():
-    async with running(permission_mode="bypass") as ui:
+    async with running(every_frame=True, permission_mode="bypass") as ui:
 
         async def open_diff():
             await ui.press("n")

@@ -75,6 +75,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["content-length"]))
+        if len(raw) < int(self.headers["content-length"]):
+            raise ConnectionError("The client hung up while it was sending.")
         if self.path not in PROTOCOLS:
             return self._fail(Fail(404, "no such route"))
         if self.headers["authorization"] != f"Bearer {KEY}":

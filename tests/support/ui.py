@@ -5,6 +5,8 @@ import re
 from contextlib import asynccontextmanager
 
 from textual import events
+from textual._compositor import Compositor
+from textual._context import active_app, visible_screen_stack
 from textual.keys import REPLACED_KEYS, _character_to_key, key_to_character
 
 from tests.support.sessions import PATIENCE
@@ -20,9 +22,24 @@ _MOST_ROUNDS = 8  # A stream would never let the screen come to rest.
 _UNSTEADY = re.compile(r"[\u2801-\u28ff]|\b\d+(?:\.\d+)? ?m?s\b|\b\d+:\d\d\b|(?<=context )\d+%")
 
 
+_render_update = Compositor.render_update
+
+
+def _render_if_wanted(compositor, full=False, **options):
+    """Frames that nobody looks at would take a quarter of a test's time. `Ui.text` draws one."""
+    if full or getattr(active_app.get(), "every_frame", True):
+        return _render_update(compositor, full, **options)
+    compositor._dirty_regions.clear()
+    return None
+
+
+Compositor.render_update = _render_if_wanted
+
+
 class WatchedApp(AgentApp):
-    def __init__(self, launch):
+    def __init__(self, launch, every_frame=True):
         super().__init__(launch)
+        self.every_frame = every_frame
         self.painted = asyncio.Event()
 
     def post_display_hook(self):
@@ -52,6 +69,7 @@ class Ui:
     @property
     def text(self):
         """The top screen as text. Around a dialog, the panes show through."""
+        visible_screen_stack.set(self.app._background_screens)
         strips = self.app.screen._compositor.render_strips()
         return "\n".join(strip.text.rstrip() for strip in strips)
 
@@ -141,10 +159,10 @@ def _key_event(key):
     return events.Key(key, None if "+" in key else key_to_character(REPLACED_KEYS.get(key, key)))
 
 
-def new_app(*, prompt="", resume=None, banner="", **options):
+def new_app(*, prompt="", resume=None, banner="", every_frame=False, **options):
     """`options` are the fields of `Options`. Requests take the focus with no pause or guard."""
     launch = Launch(Options(**{"attended": True} | options), prompt, resume, banner, ServeSwitch())
-    app = WatchedApp(launch)
+    app = WatchedApp(launch, every_frame)
     app.frame.attention.quiet_seconds = app.frame.attention.guard_seconds = 0
     app.frame.dispatcher.overshoot_seconds = 0
     return app

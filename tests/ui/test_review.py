@@ -319,6 +319,7 @@ async def test_a_storm_of_keys_clicks_and_resizes_raises_nothing(reviewing, edit
     tasks = {"a": files, "b": {"notes.txt": MINE}, "c": {}}
     pressed = [*"jjkklhJKgGvvsxpionNmuae+-<>bcR/", "space", "space", "enter", "escape", "pagedown"]
     async with reviewing(**tasks) as ui:
+        ui.app.every_frame = True
         for _ in range(3):
             await ui.press("f4", *chance.choices(pressed, k=8))
             await ui.resize(chance.randrange(20, 170), chance.randrange(8, 50))

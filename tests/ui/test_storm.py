@@ -42,7 +42,7 @@ async def test_a_storm_of_keys_clicks_and_resizes(repo, model, monkeypatch, seed
         two=[write_and_report({"app.py": "print(2)\n"})],
     )
     chance = random.Random(seed)
-    async with running(prompt=AWKWARD, allowed_tools=("dispatch",)) as ui:
+    async with running(prompt=AWKWARD, every_frame=True, allowed_tools=("dispatch",)) as ui:
         await reaches(ui.session, "one", "reported")
         await reaches(ui.session, "two", "reported")
         keys = {key for name in ACTIONS for key in ui.frame.keymap.keys(name)} - LEFT_OUT

@@ -26,7 +26,9 @@ async def test_watches_cancels_edits_and_dispatches_a_child(repo, model):
 
         await ui.press("f2", "x")
         await ui.sees("Status: cancelled")
-        await ui.until(lambda: not ui.pane("plan")._tick)
+        await ui.until(lambda: not ui.session.state.agents[ui.frame.watched].busy)
+        ui.pane("plan").redraw()
+        assert not ui.pane("plan")._tick
 
         await ui.press("e")
         await ui.submit("Depends")
