@@ -44,9 +44,15 @@ class AgentApp(App[str], inherit_bindings=False):
         restore_alt_digits()
         self.animation_level = "none"
         self.frame.appearance.start_theme()
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def get_default_screen(self) -> Desk:
         return self.frame.desk
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Setting the first theme asks for this too, though the styles are parsed with it."""
+        if self.get_css_variables() != self.stylesheet._variables:
+            super().refresh_css(animate)
 
     def repaint(self) -> None:
         """All of it: another program has had the terminal."""

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from tui_agent.domain.text import counted, one_line
-from tui_agent.handoff.offers import first_offer
 from tui_agent.ui.widgets.bar import Bar
 from tui_agent.ui.widgets.key_row import DOT, hint_line
 
@@ -37,6 +36,8 @@ class StatusLine(Bar):
         frame, label = self._frame, self._frame.keymap.label
         hints = [(label("app.help"), "help")]
         if frame.ready.is_set() and frame.desk.place == "prompt":
+            from tui_agent.handoff.offers import first_offer  # Not before the first frame.
+
             state = frame.session.state
             if any(item.blocking for item in state.inbox.values()):
                 return Content.styled(f"? {label('app.inbox')} to answer", "bold $warning")
