@@ -5,6 +5,7 @@ import random
 import time
 from dataclasses import dataclass, replace
 
+from tui_agent.agent.deltas import Joiner
 from tui_agent.agent.watchdog import Watchdog
 from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.signals import Notice, Retrying
@@ -60,13 +61,17 @@ class Caller:
         await self._models.warm_up(request.model)
         started, limit = time.monotonic(), self._models.quiet_seconds(request.model)
         watchdog = Watchdog(agent_id, limit, self._journal.signal)
+        joiner = Joiner(on_delta)
 
         def heard(kind: DeltaKind, text: str) -> None:
             watchdog.feed()
             if kind != "pulse":
-                on_delta(kind, text)
+                joiner.add(kind, text)
 
-        reply = await watchdog.guard(self._models.complete(request, heard))
+        try:
+            reply = await watchdog.guard(self._models.complete(request, heard))
+        finally:
+            joiner.flush()  # Before a retry voids the text, or an interrupt keeps it.
         self._models.cooldown(request.model).has_answered = True
         return Answered(reply, request.model, time.monotonic() - started)
 

@@ -1,0 +1,27 @@
+"""Joining the pieces of a stream that arrive together, since each goes to every subscriber."""
+
+import asyncio
+
+from tui_agent.providers.contract import DeltaKind, OnDelta
+
+
+class Joiner:
+    """A piece waits only until its reader next lets the event loop run."""
+
+    def __init__(self, on_delta: OnDelta) -> None:
+        self._on_delta = on_delta
+        self._kind: DeltaKind = "text"
+        self._pieces: list[str] = []
+
+    def add(self, kind: DeltaKind, text: str) -> None:
+        if kind != self._kind or kind == "call":
+            self.flush()
+            self._kind = kind
+        if not self._pieces:
+            asyncio.get_running_loop().call_soon(self.flush)
+        self._pieces.append(text)
+
+    def flush(self) -> None:
+        if pieces := self._pieces:
+            self._pieces = []
+            self._on_delta(self._kind, "".join(pieces))
