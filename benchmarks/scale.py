@@ -4,6 +4,7 @@ python -m benchmarks.scale [turn] [resume] [repository] [children]
 
 The model answers at once from inside the process, after its request has been encoded for the wire.
 Each size runs in a fresh process. It fails if a figure grows faster than the work.
+`repository` writes two million files, so point TMPDIR at a quick disk with 10 GB free.
 """
 
 import asyncio

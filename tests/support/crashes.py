@@ -154,6 +154,8 @@ class CrashRun:
             yield f"a report was lost or repeated: {reports}"
         if len(worktrees := git(self.repo, "worktree", "list").splitlines()) != 1:
             yield f"worktrees are left: {worktrees}"
+        if trash := list(self.home.glob(".tui-agent/projects/*/trash/*")):
+            yield f"removed worktrees are still on the disk: {trash}"
         if strays := self._strays():
             yield f"processes are left: {strays}"
         live = self._projections()

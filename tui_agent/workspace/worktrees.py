@@ -11,6 +11,7 @@ from tui_agent.workspace.git import GitError, git, joined
 from tui_agent.workspace.locks import folder_lock
 from tui_agent.workspace.repository import Repository
 from tui_agent.workspace.scratch_index import unconverted
+from tui_agent.workspace.trash import Trash
 
 CHECKOUTS_AT_ONCE = 3
 
@@ -28,6 +29,7 @@ class Worktrees:
     def __init__(self, repository: Repository, folder: Path) -> None:
         self._repository = repository
         self._folder = folder
+        self._trash = Trash(folder.with_name("trash"))
         self._turn = asyncio.Lock()
         self._checkouts = asyncio.Semaphore(CHECKOUTS_AT_ONCE)
 
@@ -83,7 +85,10 @@ class Worktrees:
             # In this order a crash leaves a folder, which is found again, and no bare registration.
             async with self._registry():
                 await self._unregister(path)
-            await asyncio.to_thread(_delete, path)
+            await self._trash.discard(path)
+
+    async def aclose(self) -> None:
+        await self._trash.empty()
 
     async def _show_changed(self, path: Path, commit: str, env: dict[str, str]) -> None:
         """Work that lies outside a sparse checkout's cone must be there to be tested."""
@@ -118,13 +123,3 @@ class Worktrees:
         ):
             if (entry.parent / entry.read_text().strip()).resolve() == (path / ".git").resolve():
                 shutil.rmtree(entry.parent)
-
-
-def _delete(path: Path) -> None:
-    try:
-        shutil.rmtree(path)
-    except PermissionError:  # Some package managers make their folders read-only.
-        for folder in path.rglob("*"):
-            if folder.is_dir() and not folder.is_symlink():
-                folder.chmod(0o700)
-        shutil.rmtree(path)

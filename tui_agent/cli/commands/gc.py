@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from pathlib import Path
 
 from tui_agent.cli.arguments import Parser
@@ -43,8 +43,9 @@ def main(argv: Sequence[str]) -> int:
 async def _collect(log: EventLog) -> list[_Outcome]:
     project, outcomes = Project.at(Path.cwd()), []
     repository = Repository(project.root, project.data_dir / "git")
-    shelf = Shelf(repository, Worktrees(repository, project.worktrees))
-    async with Leases(log.database) as leases:
+    checkouts = Worktrees(repository, project.worktrees)
+    shelf = Shelf(repository, checkouts)
+    async with Leases(log.database) as leases, aclosing(checkouts):
         folders = [*project.worktrees.glob("*/"), *project.output.glob("*/")]
         for session_id in sorted({folder.name for folder in folders}):
             worktrees, output = project.worktrees / session_id, project.output / session_id

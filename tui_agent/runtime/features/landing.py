@@ -16,6 +16,7 @@ from tui_agent.orchestration.setup import Setup
 from tui_agent.orchestration.taskbook import TaskBook
 from tui_agent.orchestration.verification import Verifier
 from tui_agent.orchestration.workspaces import SharedWorkspaces, Workspaces
+from tui_agent.runtime.host import Host
 from tui_agent.runtime.wiring import Wiring
 from tui_agent.tools.contract import Output
 from tui_agent.workspace.worktrees import Worktrees
@@ -70,7 +71,7 @@ def workspaces(wiring: Wiring) -> Workspaces:
         host.project,
         state.session_id,
         host.repository,
-        host.shared(Worktrees, lambda: Worktrees(host.repository, host.project.worktrees)),
+        host.shared(Worktrees, partial(_worktrees, host)),
         settings,
         Setup(host.project, settings.setup, state, wiring.inbox, run_setup),
         partial(_warn, wiring),
@@ -91,6 +92,12 @@ def merges(wiring: Wiring) -> Merges:
         wiring.host.settings[LandingSettings],
         partial(_warn, wiring),
     )
+
+
+def _worktrees(host: Host) -> Worktrees:
+    worktrees = Worktrees(host.repository, host.project.worktrees)
+    host.cleanup.push_async_callback(worktrees.aclose)
+    return worktrees
 
 
 def _warn(wiring: Wiring, text: str) -> None:
