@@ -11,17 +11,12 @@ the request until the text is on the screen.
 import argparse
 import asyncio
 import itertools
-import os
-import pty
-import random
-import select
-import subprocess
-import termios
 import time
 from collections.abc import Iterator
 from statistics import median, quantiles
 
 from benchmarks.common import scratch_project
+from benchmarks.terminal import on_terminal, read_until, type_letters
 from tests.support.history import exchange
 from tests.support.model_server import ModelServer
 from tests.support.plans import plan_and_dispatch, task
@@ -50,7 +45,6 @@ def part_{0}(rows):
 """
 FILES = {"README.md": "# Project\n"}
 PIECES_A_SECOND = 50
-LETTERS = "бгджзилпфцчшщ"  # Nothing else on the screen holds them.
 
 
 def history(messages: int) -> list:
@@ -68,17 +62,6 @@ def endless_reply() -> Iterator[dict]:
             yield {"choices": [{"delta": {"content": section[start : start + 8]}}]}
 
 
-def read_until(terminal: int, text: str, seconds: float) -> bool:
-    deadline, seen = time.perf_counter() + seconds, b""
-    while text.encode() not in seen:
-        left = deadline - time.perf_counter()
-        if left <= 0:
-            return False
-        if select.select([terminal], [], [], left)[0]:
-            seen = seen[-200:] + os.read(terminal, 1 << 16)
-    return True
-
-
 def time_keys(model: ModelServer, children: int, keys: int) -> list[float]:
     opening = plan_and_dispatch(*(task(f"t{n}") for n in range(children)))
     streams = []
@@ -90,31 +73,14 @@ def time_keys(model: ModelServer, children: int, keys: int) -> list[float]:
         return Say(frames=endless_reply())
 
     model.script = script
-    terminal, line = pty.openpty()
-    termios.tcsetwinsize(line, WIDE[::-1])
     argv = [*COMMAND, "--resume", "keys", "--permission-mode", "bypass", "Build it"]
-    program = subprocess.Popen(argv, stdin=line, stdout=line, stderr=line, start_new_session=True)
-    try:
+    with on_terminal(argv) as terminal:
         deadline = time.monotonic() + 120
         while len(streams) <= children:
             assert time.monotonic() < deadline, f"only {len(streams)} agents are streaming"
             read_until(terminal, "\0", 0.1)
         read_until(terminal, "\0", 2)
         return list(type_letters(terminal, keys))
-    finally:
-        program.kill()
-        program.wait()
-
-
-def type_letters(terminal: int, keys: int) -> Iterator[float]:
-    pauses = random.Random(1)
-    for letter in itertools.islice(itertools.cycle(LETTERS), keys):
-        started = time.perf_counter()
-        os.write(terminal, letter.encode())
-        assert read_until(terminal, letter, 30), "a key was never painted"
-        yield time.perf_counter() - started
-        os.write(terminal, b"\x7f")
-        read_until(terminal, "\0", pauses.uniform(0.04, 0.12))
 
 
 async def time_switch(messages: int) -> dict[str, float]:

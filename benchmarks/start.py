@@ -1,0 +1,70 @@
+"""What a start costs, beside the floor that its libraries set.
+
+    python -m benchmarks.start [ROUNDS]
+
+The figures are medians. Ours and its floor take turns, so that both meet the same load.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from statistics import median
+
+from benchmarks.common import scratch_project
+from benchmarks.terminal import on_terminal, read_until, type_letters
+from tests.support.process import COMMAND
+
+KEYS_WHILE_LOADING = 30  # They last about as long as the SDK's import.
+MODELS = {"anthropic": "anthropic/scripted", "openai": "openai/scripted"}
+SMALLEST_APP = """
+from textual.app import App
+from textual.widgets import TextArea
+
+class Smallest(App):
+    def compose(self):
+        yield TextArea(placeholder="Ask anything")
+
+Smallest().run()
+"""
+
+
+def to_exit(*argv: str) -> float:
+    started = time.perf_counter()
+    subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - started
+
+
+def launch(argv: list[str], keys: int) -> tuple[float, list[float]]:
+    """The time until a first key is echoed, and that of each later key."""
+    started = time.perf_counter()
+    with on_terminal(argv) as terminal:
+        assert read_until(terminal, "anything", 30), "there is no prompt"
+        os.write(terminal, "ю".encode())
+        assert read_until(terminal, "ю", 30), "the key was never painted"
+        return time.perf_counter() - started, list(type_letters(terminal, keys))
+
+
+def main() -> None:
+    times, keys = defaultdict(list), []
+    with scratch_project({"app.py": "print('Hello')\n"}):
+        for _ in range(int(sys.argv[1]) if sys.argv[1:] else 7):
+            echo, typed = launch([*COMMAND, "--model", MODELS["anthropic"]], KEYS_WHILE_LOADING)
+            keys += typed
+            times["launch to echo"].append(echo)
+            times["  the smallest Textual app"].append(
+                launch([sys.executable, "-c", SMALLEST_APP], 0)[0]
+            )
+            for sdk, model in MODELS.items():
+                times[f"--print on {sdk}"].append(to_exit(*COMMAND, "-p", "Hi", "--model", model))
+                times[f"  import {sdk}"].append(to_exit(sys.executable, "-c", f"import {sdk}"))
+            times["--version"].append(to_exit(*COMMAND, "--version"))
+    rows = {name: median(each) for name, each in times.items()}
+    rows |= {"a key while the SDK loads": median(keys), "  the slowest": max(keys)}
+    for name, seconds in rows.items():
+        print(f"{name:<30}{seconds * 1000:6.0f} ms")
+
+
+if __name__ == "__main__":
+    main()
