@@ -6,7 +6,6 @@ Its whole point is to start fast, so it imports little, and speaks HTTP/1.0 on a
 import argparse
 import json
 import os
-import signal
 import socket
 import sys
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from io import BufferedReader
 from pathlib import Path
 
 from tui_agent.cli.stdin import read_prompt, read_schema
+from tui_agent.cli.stopping import Stopped, run_stoppable
 from tui_agent.config.paths import Project
 from tui_agent.config.servers import HOST, Address, find_server
 from tui_agent.domain.errors import ConfigError, Refusal
@@ -25,12 +25,7 @@ _PASSED_ON = (
     *("allowed_tools", "disallowed_tools", "max_turns", "max_budget_usd"),
 )
 _READ_HERE = ("print", "attach", "prompt", "json_schema")
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _CONNECT_SECONDS = 5
-
-
-class _Stopped(BaseException):
-    """A signal that the server cannot be told of."""
 
 
 def run_attached(arguments: argparse.Namespace) -> int:
@@ -41,17 +36,7 @@ def run_attached(arguments: argparse.Namespace) -> int:
             "No server runs for this project. Start `tui-agent serve`, or drop --attach."
         )
     run = _Run(address)
-    before = {number: signal.signal(number, run.stop) for number in _STOP_SIGNALS}
-    try:
-        return run.carry_out(arguments)
-    except _Stopped as stopped:
-        from tui_agent.cli.output import print_early_failure
-
-        print_early_failure(arguments.output_format, f"Stopped by {stopped.args[0].name}.")
-        return 128 + int(stopped.args[0])
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    return run_stoppable(lambda: run.carry_out(arguments), arguments.output_format, run.stop)
 
 
 def _refuse_other_flags(arguments: argparse.Namespace) -> None:
@@ -96,7 +81,7 @@ class _Run:
         if run_id:
             with suppress(OSError, Refusal), self._post("/stop", {"run": run_id, "signal": number}):
                 return
-        raise _Stopped(signal.Signals(number))
+        raise Stopped(number)
 
     def _frames(self, request: dict[str, object]) -> Iterator[object]:
         with suppress(OSError), self._post("", request) as answer:

@@ -11,6 +11,7 @@ from tui_agent.agent.answer_schema import AnswerSchema
 from tui_agent.cli.arguments import options_from
 from tui_agent.cli.output import Printer, print_early_failure
 from tui_agent.cli.stdin import read_prompt, read_schema
+from tui_agent.cli.stopping import Stopped, run_stoppable
 from tui_agent.domain.commands.session import Prompt, ResumeWork
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.errors import Refusal
@@ -20,29 +21,14 @@ from tui_agent.runtime.session import Session
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class _Stopped(BaseException):
-    """A signal that came before there was a run to cancel."""
-
-
 def run_headless(arguments: argparse.Namespace) -> int:
-    def stop(number: int, _: object) -> None:
-        raise _Stopped(signal.Signals(number))
-
-    before = {number: signal.signal(number, stop) for number in _STOP_SIGNALS[:2]}
     try:
-        return _run(arguments)
-    except _Stopped as stopped:
-        (stopped_by,) = stopped.args
-        print_early_failure(arguments.output_format, f"Stopped by {stopped_by.name}.")
-        return 128 + int(stopped_by)
+        return run_stoppable(lambda: _run(arguments), arguments.output_format)
     except Refusal:
         raise
     except Exception as error:  # A bug of ours, but the script is still owed its result.
         print_early_failure(arguments.output_format, f"Unexpected error: {error!r}")
         raise
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -67,7 +53,8 @@ def _run(arguments: argparse.Namespace) -> int:
 
     stopped_by = run_until_signal(run())
     if printer is None:
-        raise _Stopped(stopped_by)
+        assert stopped_by
+        raise Stopped(stopped_by)
     return printer.finish(stopped_by, schema)
 
 
