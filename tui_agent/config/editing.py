@@ -8,7 +8,8 @@ from pathlib import Path
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from tui_agent.config.files import read_text, save_text
+from tui_agent.config.files import read_text
+from tui_agent.config.writing import save_text
 from tui_agent.domain.errors import ConfigError
 
 

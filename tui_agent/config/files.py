@@ -1,11 +1,11 @@
-"""Reading the text files that people write, however their editor saved them, and saving ours."""
+"""Reading the text files that people write, however their editor saved them."""
 
 import codecs
 import os
 import tomllib
 from pathlib import Path
 
-from tui_agent.domain.base import Json, new_id
+from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
 
 MAX_BYTES = 1_000_000
@@ -40,21 +40,3 @@ def read_toml(path: Path) -> Json:
         if "\xa0" in text:
             fault = f"{fault}; it holds a no-break space, which only looks like a space"
         raise ConfigError(f"{path} is not valid TOML: {fault}. Correct it or remove it.") from None
-
-
-def save_text(path: Path, text: str, *, private: bool = False) -> None:
-    """Replaces the file in one step. A link stays one, and the mode too unless it is `private`."""
-    target = path.resolve()
-    new = target.with_name(f".{target.name}.{new_id()}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        try:
-            new.touch(0o600)
-            new.write_text(text, encoding="utf-8")
-            if target.exists() and not private:
-                new.chmod(target.stat().st_mode)
-            new.replace(target)
-        finally:
-            new.unlink(missing_ok=True)
-    except OSError as error:
-        raise ConfigError(f"Cannot save {path}: {error.strerror}.") from None

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import msgspec
 
-from tui_agent.config.files import save_text
 from tui_agent.config.lenient import read_json
 from tui_agent.config.paths import Project
+from tui_agent.config.writing import save_text
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import ConfigError
 

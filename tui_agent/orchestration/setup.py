@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from tui_agent.config.paths import Project
+from tui_agent.config.writing import write_atomically
 from tui_agent.domain.access import Scope
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.inbox import Choice, InboxItem
@@ -14,7 +15,6 @@ from tui_agent.domain.state import SessionState
 from tui_agent.domain.text import clip
 from tui_agent.inbox.inbox import Inbox
 from tui_agent.tools.contract import Output
-from tui_agent.workspace.files import write_atomically
 from tui_agent.workspace.furnishing import proposed_setup
 
 _RUN = Choice("run", "run it in every workspace", "y")

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tui_agent.config.files import read_toml
+from tui_agent.config.writing import save_text
 from tui_agent.domain.errors import ConfigError
 from tui_agent.permissions.rules import STRICTEST_FIRST, Rule, RuleBook, Verdict
-from tui_agent.workspace.files import write_atomically
 
 SOURCE = "saved for this project"
 
@@ -48,7 +48,7 @@ class SavedRules:
         lists: dict[str, list[str]] = {
             key: list(dict.fromkeys(rule.text for rule in rules)) for key, rules in saved.items()
         }
-        write_atomically(self.path, tomlkit.dumps(lists).encode(), 0o600)
+        save_text(self.path, tomlkit.dumps(lists))
 
     def _apply(self, saved: dict[Verdict, list[Rule]]) -> None:
         self._book.drop(SOURCE)

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TypeVar
 
+from tui_agent.config.writing import write_atomically
 from tui_agent.domain.access import Need, ReadPath, WritePath
 from tui_agent.domain.base import Data
 from tui_agent.domain.edits import replaced, with_endings_of
@@ -17,7 +18,6 @@ from tui_agent.tools.contract import Action, Context, Output, Tool
 from tui_agent.tools.read import PATH_ALIASES, missing
 from tui_agent.tools.readings import Readings
 from tui_agent.workspace.encodings import Encoding, encoding_of, text_of
-from tui_agent.workspace.files import write_atomically
 from tui_agent.workspace.reading import MAX_CHARACTERS, MAX_WHOLE_BYTES, Version
 
 

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from tui_agent.config.paths import data_dir
+from tui_agent.config.writing import write_atomically
 from tui_agent.domain.errors import Refusal
-from tui_agent.workspace.files import write_atomically
 from tui_agent.workspace.git import GitResult, git, joined
 from tui_agent.workspace.scratch_index import Location, scratch_index
 

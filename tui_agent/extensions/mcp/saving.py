@@ -3,9 +3,10 @@
 import json
 
 from tui_agent.config.editing import edited_toml
-from tui_agent.config.files import read_text, save_text
+from tui_agent.config.files import read_text
 from tui_agent.config.lenient import folded, read_json, without_comments
 from tui_agent.config.settings import user_settings_file
+from tui_agent.config.writing import save_text
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
 from tui_agent.extensions.mcp.discovery import user_file

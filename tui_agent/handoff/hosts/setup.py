@@ -8,11 +8,11 @@ from typing import Literal
 
 from tui_agent.config.lenient import read_json
 from tui_agent.config.paths import data_dir
+from tui_agent.config.writing import write_atomically
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import Refusal
 from tui_agent.handoff.hosts.catalogue import files_of, folder_of
 from tui_agent.handoff.hosts.editing import Action, Edit, edited, read
-from tui_agent.workspace.files import write_atomically
 
 _FOLDERS = "folders"
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tui_agent.domain.base import new_id
+from tui_agent.domain.errors import ConfigError
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
@@ -30,6 +31,17 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def save_text(path: Path, text: str, *, private: bool = False) -> None:
+    """For our own files. A new one is the user's alone; `private` makes an existing one so too."""
+    try:
+        path.resolve().parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if private and path.exists():
+            path.chmod(0o600)
+        write_atomically(path, text.encode(), 0o600)
+    except OSError as error:
+        raise ConfigError(f"Cannot save {path}: {error.strerror}.") from None
 
 
 def _write_in_place(target: Path, content: bytes) -> None:
