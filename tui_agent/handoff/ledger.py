@@ -58,7 +58,9 @@ def opened(path: Path, workspace: str) -> Iterator["Ledger"]:
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         if not path.exists():  # Closing another descriptor would drop this process's SQLite locks.
             path.touch(0o600)
-        with closing(sqlite3.connect(path, BUSY_SECONDS, isolation_level=None)) as connection:
+        with closing(
+            sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+        ) as connection:
             tables = {name for (name,) in connection.execute(_TABLES)}
             if tables and "briefed" not in tables:
                 raise ConfigError(f"{path} is another program's database. Name a new file.")

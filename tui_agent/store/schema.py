@@ -72,3 +72,4 @@ def _statements(script: str) -> Iterator[str]:
         if sqlite3.complete_statement(statement):
             yield statement
             statement = ""
+    yield statement  # The last one may lack its semicolon, or end in a comment without a newline.
