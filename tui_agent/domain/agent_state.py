@@ -60,6 +60,10 @@ class AgentState:
     def wants_turn(self) -> bool:
         return any(queued.delivery != "note" for queued in self.queue.values())
 
+    @property
+    def has_user_input(self) -> bool:
+        return any(queued.message.source == "user" for queued in self.queue.values())
+
     def apply(self, record: Record) -> None:
         match event := record.event:
             case InputQueued(input=queued) if queued.origin and queued.origin.urgent:

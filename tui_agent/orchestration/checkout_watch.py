@@ -92,14 +92,10 @@ class CheckoutWatch(CallHooks, TurnHooks):
 
     async def _unexplained(self, watch: _Watch) -> set[str]:
         now = await self._repository.snapshot()
-        changed = await self._paths(watch.tree, now)
+        changed = await self._repository.changed_paths(watch.tree, now)
         for landing in watch.landings if changed else ():
-            changed -= await self._paths(landing.before, landing.after)
+            changed -= await self._repository.changed_paths(landing.before, landing.after)
         return {name for name in changed if self._repository.root / name not in watch.written}
-
-    async def _paths(self, old: str, new: str) -> set[str]:
-        changes = await self._repository.changes(old, new) if old != new else ()
-        return {change.path for change in changes}
 
     def _note_landing(self, update: Record | Signal) -> None:
         event = update.event if isinstance(update, Record) else None

@@ -16,7 +16,7 @@ from tui_agent.domain.tasks import Check, Landing, Task
 from tui_agent.domain.text import clip
 from tui_agent.orchestration.landings import Landings
 from tui_agent.orchestration.news import for_the_user
-from tui_agent.orchestration.taskbook import TaskBook
+from tui_agent.orchestration.taskbook import LANDING_TOPIC, TaskBook
 from tui_agent.orchestration.verification import Verifier
 from tui_agent.orchestration.workspaces import Workspaces
 from tui_agent.workspace.apply import with_unseen
@@ -24,7 +24,6 @@ from tui_agent.workspace.commits import commit_files
 from tui_agent.workspace.landing import Merge, merge_trees
 from tui_agent.workspace.repository import Repository
 
-TOPIC = "landing"
 SEND_BACK = Choice("send_back", "send it back on the new base", "r")
 MERGE_ANYWAY = Choice("merge", "merge anyway", "M")
 
@@ -172,7 +171,7 @@ class Merges:
             "markdown",
             choices=(SEND_BACK, MERGE_ANYWAY) if check.ran else (MERGE_ANYWAY,),
             task_id=task.id,
-            topic=TOPIC,
+            topic=LANDING_TOPIC,
         )
         await self._tasks.move(
             task, "conflict", lambda *_: [InboxItemOpened(item)], conflicts=(), note=note

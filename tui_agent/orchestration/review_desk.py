@@ -123,8 +123,7 @@ class ReviewDesk:
         return await self._send(merge) if command.decision == "merge" else task
 
     async def forecast(self, _: ForecastConflicts) -> dict[str, tuple[str, ...]]:
-        plan = self._journal.state.plan
-        waiting = [task for task in plan.tasks if task.status in IN_REVIEW] if plan else []
+        waiting = [task for task in self._journal.state.tasks if task.status in IN_REVIEW]
         drafts = [await self.draft(ReadDraft(task.id)) for task in waiting]
         main, found = await self._repository.snapshot() if waiting else "", {}
         for task, draft in zip(waiting, drafts, strict=True):

@@ -21,13 +21,13 @@ class Supervision(TurnHooks):
     async def before_turn(self, agent: AgentState) -> None:
         task = self._running_task(agent)
         if task and task.paused:
-            if not _user_has_spoken(agent):
+            if not agent.has_user_input:
                 raise TurnStopped("interrupted", "It is paused.")
             await self._tasks.amend(task, paused=False)
 
     async def before_request(self, agent: AgentState) -> None:
         # Answering the user in words is not giving up.
-        if (task := self._running_task(agent)) and _user_has_spoken(agent):
+        if (task := self._running_task(agent)) and agent.has_user_input:
             self._reminded.pop(task.run_id, None)
 
     async def before_stop(self, agent: AgentState) -> None:
@@ -53,7 +53,3 @@ class Supervision(TurnHooks):
     def _running_task(self, agent: AgentState) -> Task | None:
         task = self._tasks.state.task_of(agent.spec.id)
         return task if task and task.status == "running" else None
-
-
-def _user_has_spoken(agent: AgentState) -> bool:
-    return any(queued.message.source == "user" for queued in agent.queue.values())

@@ -18,7 +18,8 @@ from tui_agent.store.journal import Journal
 # Of the inbox items that stand only until their task moves on.
 TOPIC = "task"
 APPROVAL_TOPIC = "teammate_plan"
-_PASSING_TOPICS = (TOPIC, APPROVAL_TOPIC, "landing")
+LANDING_TOPIC = "landing"
+_PASSING_TOPICS = (TOPIC, APPROVAL_TOPIC, LANDING_TOPIC)
 
 Consequences = Callable[[Plan, Task], Iterable[Event]]
 

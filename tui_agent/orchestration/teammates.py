@@ -97,7 +97,7 @@ class Teammates(TurnHooks):
         if (name := agent.spec.id) in self._state.teammates:
             await self._come_back(name)
             self._spoken_to_by_user.discard(name)
-            if any(queued.message.source == "user" for queued in agent.queue.values()):
+            if agent.has_user_input:
                 self._spoken_to_by_user.add(name)
 
     async def after_turn(self, agent: AgentState) -> None:

@@ -66,8 +66,8 @@ class Verifier:
         """One worktree serves every trial, so dependencies are installed only when they change."""
         if not self._on_trial:
             return False
-        changes = await self._repository.changes(self._on_trial, commit)
-        return not any(PurePath(change.path).name in SETUP_COMMANDS for change in changes)
+        changed = await self._repository.changed_paths(self._on_trial, commit)
+        return not any(PurePath(path).name in SETUP_COMMANDS for path in changed)
 
     async def _try(self, tasks: Sequence[Task], commit: str, *, reuse: bool) -> Check:
         self._on_trial = ""

@@ -43,8 +43,9 @@ class Allowances(TurnHooks):
 
     def _user_is_back(self, agent: AgentState) -> bool:
         others = (each for each in self._journal.state.agents.values() if each.spec.id != ROOT)
-        prompted = any(queued.message.source == "user" for queued in agent.queue.values())
-        return agent.spec.id == ROOT and prompted and not any(each.busy for each in others)
+        return (
+            agent.spec.id == ROOT and agent.has_user_input and not any(each.busy for each in others)
+        )
 
     async def _narrow_to(self, allowance: Allowance) -> None:
         before = self.present()

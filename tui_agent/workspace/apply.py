@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.patches import SUBMODULE_MODE
 from tui_agent.workspace.git import joined
 from tui_agent.workspace.locks import folder_lock
 from tui_agent.workspace.repository import Repository
-from tui_agent.workspace.snapshots import GITLINK
 
 _PARTIAL = ".tui-agent-landing.tmp"  # One fixed name, so that a later try clears a crash's.
 
@@ -72,7 +72,7 @@ async def _changes(repository: Repository, before: str, after: str) -> list[_Cha
     changes = []
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, *blobs, _ = header[1:].split()
-        if GITLINK not in (old_mode, new_mode):
+        if SUBMODULE_MODE not in (old_mode, new_mode):
             changes.append(_Change(path, *(blob if blob.strip("0") else "" for blob in blobs)))
     return changes
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from tui_agent.config.files import read_text
+from tui_agent.domain.patches import SUBMODULE_MODE
 from tui_agent.workspace.git import GitError, git
 from tui_agent.workspace.repository import Repository
-from tui_agent.workspace.snapshots import GITLINK
 
 INCLUDE_FILE = ".worktreeinclude"
 SETUP_COMMANDS = {
@@ -59,7 +59,7 @@ async def fill_submodules(source: Path, target: Path) -> list[str]:
     for row in (await git(target, "ls-files", "-z", "--stage")).fields:
         header, path = row.split("\t", 1)
         mode, commit, _ = header.split()
-        if mode == GITLINK and not (target / path / ".git").exists():
+        if mode == SUBMODULE_MODE and not (target / path / ".git").exists():
             try:
                 options = ("--quiet", "--shared", "--no-checkout")
                 await git(target, "clone", *options, "--", str(source / path), path)

@@ -87,6 +87,13 @@ class Repository:
     async def kept(self, name: str) -> str:
         return await self._resolve(f"refs/tui-agent/{name}")
 
+    async def changed_paths(self, old: str, new: str, kinds: str = "ADMT") -> set[str]:
+        """Unlike `changes`, it reads no file's content. `kinds` is for git's `--diff-filter`."""
+        options = ("-r", "-z", "--name-only", "--no-renames", f"--diff-filter={kinds}")
+        return (
+            set((await self.git("diff-tree", *options, old, new)).fields) if old != new else set()
+        )
+
     async def changes(self, old: str, new: str) -> tuple[FileChange, ...]:
         listed = await self.git("diff-tree", "-r", "-z", "--numstat", old, new)
         rows = (field.split("\t", 2) for field in listed.fields)

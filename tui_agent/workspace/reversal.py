@@ -28,13 +28,13 @@ async def take_back(
         if tree == after and not spared:
             tree = before
             continue
-        ours = await changed_paths(repository, after, before)
+        ours = await repository.changed_paths(after, before)
         merge = await merge_trees(repository, after, tree, before)
         if set(merge.conflicts) <= ours:
             contested, merged = set(merge.conflicts), merge.tree
         else:
             # Git would move a file that is not ours, to follow a folder or to make room for one.
-            contested = _overlap(ours, await changed_paths(repository, after, tree))
+            contested = _overlap(ours, await repository.changed_paths(after, tree))
             merged = await repository.with_paths_from(tree, before, ours - contested)
         if spare:
             spared |= contested
@@ -47,19 +47,12 @@ async def take_back(
 async def narrowed(repository: Repository, step: Step, written: Collection[str] | None) -> Step:
     """The step without what cannot be its author's work. None stands for any path at all."""
     before, after = step
-    changed = await changed_paths(repository, before, after)
+    changed = await repository.changed_paths(before, after)
     # A file system may ignore case, and then git's spelling need not be the agent's.
     own = {path.casefold() for path in (changed if written is None else written)}
     foreign = {path for path in changed if path.casefold() not in own}
     foreign |= await _unignored(repository, step, changed)
     return before, await _overlaid(repository, after, before, foreign)
-
-
-async def changed_paths(
-    repository: Repository, old: str, new: str, kinds: str = "ADMT"
-) -> set[str]:
-    options = ("-r", "-z", "--name-only", "--no-renames", f"--diff-filter={kinds}")
-    return set((await repository.git("diff-tree", *options, old, new)).fields)
 
 
 async def _unignored(repository: Repository, step: Step, changed: Iterable[str]) -> set[str]:
@@ -68,7 +61,7 @@ async def _unignored(repository: Repository, step: Step, changed: Iterable[str])
     for rules in (path for path in map(PurePosixPath, changed) if path.name == ".gitignore"):
         old = await repository.git("cat-file", "blob", f"{step[0]}:{rules}", accept=(0, 128))
         ignored = GitIgnoreSpec.from_lines(old.output.decode("utf-8-sig", "replace").splitlines())
-        for path in map(PurePosixPath, await changed_paths(repository, *step, "A")):
+        for path in map(PurePosixPath, await repository.changed_paths(*step, "A")):
             inside = path.is_relative_to(rules.parent)
             if inside and ignored.match_file(path.relative_to(rules.parent)):
                 found.add(str(path))

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from tui_agent.domain.patches import SUBMODULE_MODE
 from tui_agent.workspace.git import git
 from tui_agent.workspace.landing import merge_trees
 from tui_agent.workspace.repository import Repository
-from tui_agent.workspace.snapshots import GITLINK, Snapshot
+from tui_agent.workspace.snapshots import Snapshot
 from tui_agent.workspace.worktrees import Worktrees, is_ready
 
 TRIAL = "merge.trial"  # The worktree in which merged results are verified. It holds no work.
@@ -54,7 +55,7 @@ class Shelf:
         options = ("-r", "-z", "--diff-filter=DT", "--ignore-submodules=none")
         fields = (await self._repository.git("diff-tree", *options, old, new)).fields
         rows = zip(fields[::2], fields[1::2], strict=True)
-        return [path for header, path in rows if header.startswith(f":{GITLINK}")]
+        return [path for header, path in rows if header.startswith(f":{SUBMODULE_MODE}")]
 
     async def note_furniture(self, path: Path, start: str) -> None:
         """Record what the set-up command made of the commit `start`: that is nobody's work."""
@@ -64,8 +65,8 @@ class Shelf:
     async def _without_furniture(self, path: Path, tree: str) -> str:
         if not (set_up := await self._repository.kept(f"{_ref(path)}.setup")):
             return tree
-        made = {change.path for change in await self._repository.changes(f"{set_up}^", set_up)}
-        made -= {change.path for change in await self._repository.changes(set_up, tree)}
+        made = await self._repository.changed_paths(f"{set_up}^", set_up)
+        made -= await self._repository.changed_paths(set_up, tree)
         return await self._repository.with_paths_from(tree, f"{set_up}^", made)
 
     async def put_away(self, path: Path) -> tuple[str, ...]:

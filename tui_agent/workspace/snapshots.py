@@ -12,13 +12,14 @@ from pathlib import Path
 from tui_agent.config.paths import data_dir
 from tui_agent.config.writing import write_atomically
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.patches import SUBMODULE_MODE
 from tui_agent.workspace.git import GitResult, git, joined
 from tui_agent.workspace.scratch_index import Location, scratch_index
 
 MAX_UNTRACKED_BYTES = 50 * 2**20
 MAX_UNTRACKED_FILES = 100_000
 MAX_UNTRACKED_TOTAL = 2 * 2**30
-GITLINK = "160000"
+_SUBMODULE = SUBMODULE_MODE.encode()
 # What running a project leaves behind, whether or not anyone has told git to ignore it.
 _LITTER = ("__pycache__/", ".pytest_cache/", "node_modules/", ".venv/", ".tui-agent-*.tmp")
 _ENTRY = re.compile(rb"(\S) (\d+) (\w+) (\d)\t([^\0]*)\0(?:[^\n]*\n){4}  size: (\d+)[^\n]*\n")
@@ -98,7 +99,7 @@ async def _study_index(run: Run, root: Path, stamp: tuple[int, int] | None) -> _
         return [entry for entry in entries if entry[0] not in b"Ss" or exists(entry[4])]
 
     entries = await asyncio.to_thread(present)
-    files = [entry for entry in entries if entry[1] != GITLINK.encode()]
+    files = [entry for entry in entries if entry[1] != _SUBMODULE]
     blobs = b"".join(entry[2] + b"\n" for entry in files)
     sizes = await run("cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=blobs)
     # A converted file differs in size from its blob; another tag hides a file's changes from git.
@@ -115,7 +116,7 @@ async def _study_index(run: Run, root: Path, stamp: tuple[int, int] | None) -> _
         for path, value in zip(fields[::3], fields[2::3], strict=True):
             if value not in ("unspecified", "unset"):
                 del doubtful[os.fsencode(path)]
-    submodules = tuple(os.fsdecode(entry[4]) for entry in entries if entry[1] == GITLINK.encode())
+    submodules = tuple(os.fsdecode(entry[4]) for entry in entries if entry[1] == _SUBMODULE)
     total = sum(int(entry[5]) for entry in files)
     return _IndexFacts(stamp, b"".join(doubtful.values()), total, submodules, frozenset(absent))
 

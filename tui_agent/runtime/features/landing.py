@@ -11,9 +11,9 @@ from tui_agent.domain.commands.slash import SlashOption, SlashReply
 from tui_agent.domain.inbox import Answer, InboxItem
 from tui_agent.domain.signals import Notice
 from tui_agent.orchestration.landings import Landings
-from tui_agent.orchestration.merges import MERGE_ANYWAY, TOPIC, Merges
+from tui_agent.orchestration.merges import MERGE_ANYWAY, Merges
 from tui_agent.orchestration.setup import Setup
-from tui_agent.orchestration.taskbook import TaskBook
+from tui_agent.orchestration.taskbook import LANDING_TOPIC, TaskBook
 from tui_agent.orchestration.verification import Verifier
 from tui_agent.orchestration.workspaces import SharedWorkspaces, Workspaces
 from tui_agent.runtime.host import Host
@@ -29,7 +29,7 @@ def install(wiring: Wiring) -> None:
 
     async def recover() -> None:
         await wiring.service(_landings).recover()
-        for task in state.plan.tasks if state.plan else ():
+        for task in state.tasks:
             if task.status == "merged":
                 await wiring.service(workspaces).release(task)
 
@@ -52,7 +52,7 @@ def install(wiring: Wiring) -> None:
     )
     wiring.router.on(UndoMerge, lambda command: landing.undo(command.task_id))
     wiring.router.on(VerifyTask, lambda command: landing.try_out(command.task_id, command.tree))
-    wiring.inbox.on_answer(TOPIC, answer)
+    wiring.inbox.on_answer(LANDING_TOPIC, answer)
     wiring.slash.add("commit", "Commit the files of a merged task", commit, "[TASK]")
     wiring.crew.hooks.append(_WorkspaceNotes(wiring))
     wiring.on_open.append(recover)
