@@ -1,6 +1,7 @@
 """Posts, whom they wake, and what keeps agents from talking without end."""
 
 from tests.support.plans import done, held, reaches, requests_of, task
+from tests.support.repository import write
 from tests.support.script import Call, Say, call
 from tests.support.sessions import until
 from tui_agent.domain.board import Board, Post
@@ -69,6 +70,17 @@ async def test_agents_cannot_wake_each_other_without_end(open_session, model):
     await session.idle()
 
     assert len(session.state.board.posts) == 1 + 2 * POSTS_TO_ONE_AGENT
+
+
+async def test_an_attachment_reads_as_text_whatever_its_encoding(start, repo):
+    files = {name: "naïve café".encode(name) for name in ("utf-16", "utf-8-sig", "cp1252")}
+    write(repo, files | {"binary": bytes(range(256)) + bytes(100)})
+    sharing = post("Samples", attachments=[*files, "binary"])
+    session = await start(task("one"), one=[Say(calls=[sharing]), done()])
+
+    await reaches(session, "one", "reported")
+
+    assert session.state.board.posts[0].excerpts == (*["naïve café"] * 3, "")
 
 
 async def test_the_users_post_wakes_the_root_unless_it_names_another(start, model):

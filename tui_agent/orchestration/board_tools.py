@@ -8,10 +8,11 @@ from tui_agent.domain.agents import AgentKind, AgentSpec
 from tui_agent.domain.base import Data
 from tui_agent.domain.board import Post, PostKind
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.text import counted
+from tui_agent.domain.text import counted, encodable
 from tui_agent.orchestration.blackboard import Blackboard, Draft
 from tui_agent.tools.arguments import NoArguments
 from tui_agent.tools.contract import Context, Output, SessionTool
+from tui_agent.workspace.encodings import text_of
 
 ATTACHMENTS_LIMIT = 5
 EXCERPT_BYTES = 8000
@@ -77,7 +78,8 @@ def _excerpt(name: str, context: Context) -> str:
     with path.open("rb") as file:
         start = file.read(EXCERPT_BYTES + 1)
     rest = "\n[The rest is left out.]" if len(start) > EXCERPT_BYTES else ""
-    return "" if b"\0" in start else start[:EXCERPT_BYTES].decode(errors="replace") + rest
+    text = text_of(start[:EXCERPT_BYTES])
+    return "" if text is None else encodable(text) + rest
 
 
 def _shown(post: Post) -> str:
