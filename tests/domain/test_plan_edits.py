@@ -1,6 +1,7 @@
 import pytest
 
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.markup import without_markup
 from tui_agent.domain.plan_edits import (
     AddTask,
     EditTask,
@@ -18,6 +19,12 @@ def draft(task_id="", **fields):
 
 def plan_of(*steps):
     return create_plan("Plan", "Goal", [StepDraft("Step", tasks=tasks) for tasks in steps])
+
+
+def test_a_verify_command_is_shown_with_its_backticks():
+    verify = "test `wc -l < out` = 3"
+
+    assert verify in without_markup(plan_of((draft(verify=verify),)).as_markdown())
 
 
 def test_tasks_without_ids_get_them_and_only_the_first_step_is_ready():

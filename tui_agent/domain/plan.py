@@ -12,6 +12,7 @@ from tui_agent.domain.base import Data, Json
 from tui_agent.domain.contests import Contest
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.tasks import CLOSED, Task
+from tui_agent.domain.text import code_span
 
 StepStatus = Literal["pending", "active", "done"]
 
@@ -158,7 +159,7 @@ class Plan(Data, frozen=True, dict=True):
         for number, step in enumerate(self.steps, 1):
             lines += ["", f"{number}. {step.title}"]
             for task in step.tasks:
-                verify = f" Verified by `{task.verify}`." if task.verify else ""
+                verify = f" Verified by {code_span(task.verify)}." if task.verify else ""
                 lines.append(f"   - **{task.id}** ({task.status}): {task.title}.{verify}")
         return "\n".join(lines)
 

@@ -13,7 +13,7 @@ from tui_agent.domain.events.landing import LandingBegun
 from tui_agent.domain.events.session import InboxItemOpened
 from tui_agent.domain.inbox import Choice, InboxItem
 from tui_agent.domain.tasks import Check, Landing, Task
-from tui_agent.domain.text import clip
+from tui_agent.domain.text import clip, code_span, fenced
 from tui_agent.orchestration.landings import Landings
 from tui_agent.orchestration.news import for_the_user
 from tui_agent.orchestration.taskbook import LANDING_TOPIC, TaskBook
@@ -162,8 +162,8 @@ class Merges:
         ):
             return
         verdict = "fails" if check.ran else "was not permitted to run"
-        output = clip(check.output, 3000)
-        note = f"`{check.command}` {verdict} on the merged result:\n```\n{output}\n```"
+        output = fenced(clip(check.output, 3000))
+        note = f"{code_span(check.command)} {verdict} on the merged result:\n{output}"
         item = InboxItem(
             "conflict",
             f"{task.id} {'fails its checks once merged' if check.ran else 'could not be checked'}",

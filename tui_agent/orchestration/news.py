@@ -9,7 +9,7 @@ from tui_agent.domain.events.session import InboxItemOpened
 from tui_agent.domain.inbox import Choice, InboxItem, ItemKind
 from tui_agent.domain.plan import Plan, listed
 from tui_agent.domain.tasks import DROPPED, IN_REVIEW, WORKING, Report, Task
-from tui_agent.domain.text import clip, counted
+from tui_agent.domain.text import clip, code_span, counted, fenced
 from tui_agent.orchestration.taskbook import TOPIC
 
 RETRY = Choice("retry", "try again", "r")
@@ -25,7 +25,9 @@ def news_id(task: Task) -> str:
 
 def describe(report: Report) -> str:
     lines = [f"Status: {report.status}. {report.summary}", ""]
-    lines += [f"- `{file.path}` +{file.added} −{file.removed}" for file in report.changes[:50]]
+    lines += [
+        f"- {code_span(file.path)} +{file.added} −{file.removed}" for file in report.changes[:50]
+    ]
     lines += [] if report.changes else ["No file was changed."]
     lines += ["", f"Artifacts: {listed(report.artifacts)}"] if report.artifacts else []
     return "\n".join([*lines, "", findings(report)]).strip()
@@ -35,12 +37,12 @@ def findings(report: Report, output_limit: int | None = _CHECK_OUTPUT) -> str:
     """What the runtime itself saw."""
     lines = list(report.problems)
     if (check := report.check) and not check.ran:
-        lines.append(f"The runtime could not run `{check.command}`. {check.output}")
+        lines.append(f"The runtime could not run {code_span(check.command)}. {check.output}")
     elif check and check.passed:
-        lines.append(f"The runtime ran `{check.command}`: passed.")
+        lines.append(f"The runtime ran {code_span(check.command)}: passed.")
     elif check:
         output = clip(check.output, output_limit) if output_limit else check.output
-        lines += [f"The runtime ran `{check.command}`: FAILED.", "```", output, "```"]
+        lines += [f"The runtime ran {code_span(check.command)}: FAILED.", fenced(output)]
     return "\n".join(lines)
 
 
@@ -67,7 +69,7 @@ def for_the_user(task: Task) -> InboxItemOpened:
         choices = (RETRY, REVIEW, DISMISS) if task.report else (RETRY, DISMISS)
     elif task.status == "conflict":
         kind, title = "conflict", f"{task.id} conflicts, {counted(len(task.conflicts), 'file')}"
-        detail = "\n".join(f"- `{path}`" for path in task.conflicts)
+        detail = "\n".join(f"- {code_span(path)}" for path in task.conflicts)
     elif task.report and task.report.check and task.report.check.ran:
         title += f", tests {'✓' if task.report.check.passed else '✗'}"
     item = InboxItem(kind, title, detail, "markdown", choices=choices, task_id=task.id, topic=TOPIC)
