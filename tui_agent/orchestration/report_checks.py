@@ -1,7 +1,7 @@
 """What the runtime can find wrong with a report without running anything."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -30,11 +30,17 @@ async def artifact_problems(
 
 
 def path_problems(task: Task, root: AgentSpec, changes: Sequence[FileChange]) -> list[str]:
+    covered = path_filter(task, Path(root.workspace), Path(root.cwd))
+    outside = [change.path for change in changes if not covered(change.path)]
+    if not (task.paths and outside):
+        return []
+    return [f"Changed outside the task's paths ({', '.join(task.paths)}): {listed(outside)}."]
+
+
+def path_filter(task: Task, root: Path, cwd: Path) -> Callable[[str], bool]:
     """A pattern may be a file, a folder or a glob, from the root or from where the user started."""
     patterns = {
-        os.path.relpath(Path(start, pattern), root.workspace)
-        for pattern in task.paths
-        for start in (root.workspace, root.cwd)
+        os.path.relpath(start / pattern, root) for pattern in task.paths for start in (root, cwd)
     }
     globs = GitIgnoreSpec.from_lines(f"/{p}" if "/" in p else p for p in patterns if _is_glob(p))
 
@@ -42,10 +48,7 @@ def path_problems(task: Task, root: AgentSpec, changes: Sequence[FileChange]) ->
         named = any(each == "." or f"{path}/".startswith(f"{each}/") for each in patterns)
         return named or globs.match_file(path)
 
-    outside = [change.path for change in changes if not covered(change.path)]
-    if not (task.paths and outside):
-        return []
-    return [f"Changed outside the task's paths ({', '.join(task.paths)}): {listed(outside)}."]
+    return covered
 
 
 def _is_glob(pattern: str) -> bool:

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from tui_agent.config.paths import Project
@@ -15,6 +14,7 @@ from tui_agent.config.sections.workspaces import WorkspaceSettings
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.tasks import Task
 from tui_agent.domain.text import counted
+from tui_agent.orchestration.report_checks import path_filter
 from tui_agent.orchestration.setup import Setup
 from tui_agent.workspace.furnishing import copy_files, fill_submodules, included_files
 from tui_agent.workspace.imports import leads_to_checkout
@@ -194,8 +194,8 @@ class SharedWorkspaces(Workspaces):
         """Only a task's `paths` can tell its changes from those of its siblings."""
         tree = await self._repository.snapshot()
         if task.paths:
-            changed = (change.path for change in await self._repository.changes(task.base, tree))
-            own = map(str, GitIgnoreSpec.from_lines(task.paths).match_files(changed))
+            covered = path_filter(task, self._project.root, self._project.cwd)
+            own = filter(covered, await self._repository.changed_paths(task.base, tree))
             tree = await self._repository.with_paths_from(task.base, tree, own)
         await self.keep(task, tree)
         return tree
