@@ -161,6 +161,42 @@ async def test_submodules_and_included_files_are_in_the_workspace(open_session, 
     assert [change.path for change in merged.report.changes] == ["seen.txt"]
 
 
+async def test_submodules_can_be_left_empty(open_session, model, repo, configure):
+    configure("[workspaces]\nsubmodules = false")
+    git(repo, "init", "--quiet", "library")
+    commit(repo / "library", {"lib.txt": "lib"})
+    commit(repo, {".gitmodules": '[submodule "library"]\npath = library\nurl = ./library\n'})
+
+    child = [shell_and_report("find library > seen.txt")]
+    merged = await land(await reported(open_session, model, task("one"), one=child), "one")
+
+    assert (repo / "seen.txt").read_text() == "library\n"
+    assert ([c.path for c in merged.report.changes], merged.report.problems) == (["seen.txt"], ())
+
+
+async def test_a_setup_command_that_the_user_never_wants_is_neither_run_nor_proposed_again(
+    open_session, model, repo, monkeypatch
+):
+    write(repo, {"bin/npm": "#!/bin/sh\nmkdir node_modules\n", "package-lock.json": "{}"})
+    (repo / "bin/npm").chmod(0o755)
+    monkeypatch.setenv("PATH", "bin", prepend=":")
+    opening = plan_and_dispatch(task("one", verify="test ! -d node_modules"))
+    model.script = team(waiting_root(opening), one=lambda _: write_and_report({"a": ""}))
+    first = await open_session(allowed_tools=("dispatch", "Bash(test *)"))
+    await first.send(Prompt("Build it"))
+
+    await answer(first, "never")
+    await first.idle()
+    later = await open_session(permission_mode="bypass")
+    await ask(later)
+
+    for session in (first, later):
+        one = session.state.plan.task("one")
+        told = "".join(message.text for message in session.state.agents[one.agent_id].history)
+        assert (one.status, one.report.check.passed) == ("reported", True)
+        assert "the user has not approved `npm ci`" in told
+
+
 async def test_the_setup_command_is_proposed_once_and_runs_wherever_code_does(
     open_session, model, repo, tmp_path, monkeypatch
 ):
@@ -278,6 +314,17 @@ async def test_a_merge_waits_for_the_users_own_merge_and_can_be_committed(
     assert git(repo, "status", "--porcelain") == "M  README.md"
 
 
+async def test_a_summary_with_control_codes_is_committed_without_them(
+    open_session, model, repo, configure
+):
+    configure("[landing]\ncommit = true")
+    child = [write_and_report({"a": ""}, summary="Splits at \0\x1b[31mbytes.")]
+
+    await land(await reported(open_session, model, task("one"), one=child), "one")
+
+    assert git(repo, "log", "-1", "--format=%b") == "Splits at bytes."
+
+
 async def test_undoing_a_merge_flags_what_builds_on_it(open_session, model, repo):
     children = {name: [write_and_report({name: ""})] for name in ("one", "two")}
     session = await reported(
@@ -366,12 +413,15 @@ async def test_too_little_disk_is_said_before_dispatch(open_session, model, monk
     assert session.state.plan.task("one").status == "pending"
 
 
-async def test_a_shared_workspace_is_the_checkout_itself(open_session, model, repo, configure):
+@pytest.mark.parametrize("prefix", ["", "./"])
+async def test_a_shared_workspace_is_the_checkout_itself(
+    open_session, model, repo, configure, prefix
+):
     configure("[workspaces]\nshared = true")
     children = {name: [write_and_report({name: name})] for name in ("one", "two")}
 
     session = await reported(
-        open_session, model, *(task(n, paths=[n]) for n in children), **children
+        open_session, model, *(task(n, paths=[prefix + n]) for n in children), **children
     )
 
     assert (repo / "one").read_text() == "one"

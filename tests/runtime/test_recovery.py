@@ -5,7 +5,14 @@ import psutil
 import pytest
 
 from tests.support.crashes import CrashRun
-from tests.support.plans import plan_and_dispatch, task, team, waiting_root, write_and_report
+from tests.support.plans import (
+    merging_root,
+    plan_and_dispatch,
+    task,
+    team,
+    waiting_root,
+    write_and_report,
+)
 from tests.support.process import start
 from tests.support.repository import git, write
 from tests.support.script import Say, call
@@ -94,6 +101,25 @@ async def test_a_half_applied_merge_is_finished_or_rolled_back(
     assert session.state.plan.task("one").status == status
     assert git(repo, "status", "--porcelain") == ("?? b" if b_since else "?? a\n?? b")
     assert (repo / "b").read_text() == (b_since or "new")
+    assert any("was rolled back" in warning for warning in session.warnings) == bool(b_since)
+
+
+def test_a_merge_whose_commit_a_crash_cut_off_is_told_of_once(cli, model, repo, configure):
+    configure("[landing]\ncommit = true")
+    os.mkfifo(repo / ".git/begun")
+    write(repo, {".git/hooks/pre-commit": '#!/bin/sh\nrm "$0"; echo > .git/begun; sleep 300'})
+    (repo / ".git/hooks/pre-commit").chmod(0o755)
+    child = [write_and_report({"a": "new"})]
+    model.script = team(merging_root(plan_and_dispatch(task("one"))), one=child)
+    first = start("-p", "Go", "--permission-mode", "bypass", "--sandbox", "off")
+    (repo / ".git/begun").read_text()
+    first.kill()
+    first.communicate()
+
+    assert "/commit one" in cli("-p", "--continue").err
+
+    assert "/commit one" not in cli("-p", "--continue", "/commit one").err
+    assert git(repo, "show", "--name-only", "--format=") == "a"
 
 
 def test_a_full_disk_stops_the_run_with_a_message_and_keeps_what_was_stored(

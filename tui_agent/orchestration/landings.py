@@ -12,7 +12,6 @@ from tui_agent.domain.events.landing import LandingBegun, LandingSettled
 from tui_agent.domain.events.plan import TaskChanged
 from tui_agent.domain.inbox import Answer
 from tui_agent.domain.plan import Plan
-from tui_agent.domain.signals import Notice
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import Task
 from tui_agent.inbox.inbox import closing
@@ -25,10 +24,13 @@ from tui_agent.workspace.repository import Repository
 
 
 class Landings:
-    def __init__(self, journal: Journal, repository: Repository) -> None:
+    """With `commits`, a merge is not settled until its commit has been tried."""
+
+    def __init__(self, journal: Journal, repository: Repository, *, commits: bool) -> None:
         self._journal, self._tasks = journal, TaskBook(journal)
-        self._repository = repository
-        self._unsettled: LandingBegun | None = None
+        self._repository, self._commits = repository, commits
+        self._under_way: LandingBegun | None = None
+        self.uncommitted: set[str] = set()  # The ids of merged tasks that are not settled.
         journal.fold(self._follow)
 
     async def land(self, seen: Task, begun: LandingBegun, *, tell_root: bool) -> Task:
@@ -41,14 +43,26 @@ class Landings:
         await self._journal.decide(begin)
         return await self._finish(seen, begun, tell_root)
 
-    async def recover(self) -> None:
-        if begun := self._unsettled:
+    async def settle(self, task_id: str) -> None:
+        await self._journal.record(LandingSettled(task_id))
+
+    async def recover(self) -> list[str]:
+        """Returns what the user must be told. A commit runs their hooks, so none is repeated."""
+        warnings = []
+        if begun := self._under_way:
             try:
                 await self._finish(self._tasks.plan.task(begun.task_id), begun, True, resumed=True)
             except Refusal as refusal:
                 text = f"The interrupted merge of {begun.task_id} was rolled back. {refusal}"
-                self._journal.signal(Notice(text, "warning"))
+                warnings.append(text)
                 await self._journal.record(told(ROOT, text, "note"))
+        for task_id in sorted(self.uncommitted):
+            warnings.append(
+                f"Task {task_id} is merged, but its commit was cut off. "
+                f"If git log lacks it, use /commit {task_id}"
+            )
+            await self.settle(task_id)
+        return warnings
 
     async def _finish(
         self, task: Task, begun: LandingBegun, tell_root: bool, *, resumed: bool = False
@@ -70,11 +84,12 @@ class Landings:
         except Refusal:
             if touched:
                 await apply_tree(self._repository, after, before, spare_edits=True)
-            await self._journal.record(LandingSettled(task.id))
+            await self.settle(task.id)
             raise
 
     def _merged(self, plan: Plan, task: Task, tell_root: bool) -> Iterator[Event]:
-        yield LandingSettled(task.id)
+        if not (self._commits and task.report and task.report.changes):
+            yield LandingSettled(task.id)
         yield from closing(
             self._journal.state,
             lambda item: item.topic == "task_merge" and item.task_id == task.id,
@@ -92,7 +107,15 @@ class Landings:
         yield told(ROOT, f"The user undid the merge of task {task.id}.{affected}", "note")
 
     def _follow(self, record: Record) -> None:
-        if isinstance(record.event, LandingBegun):
-            self._unsettled = record.event
-        elif isinstance(record.event, LandingSettled):
-            self._unsettled = None
+        begun = self._under_way
+        match event := record.event:
+            case LandingBegun():
+                self._under_way = event
+            case TaskChanged(task) if (
+                begun and task.id == begun.task_id and task.landing == begun.landing
+            ):
+                self._under_way = None
+                self.uncommitted.add(task.id)
+            case LandingSettled(task_id):
+                self._under_way = None
+                self.uncommitted.discard(task_id)

@@ -71,11 +71,12 @@ class Merges:
             before = await with_unseen(self._repository, before, merged.tree)
             task = await self._land(task, Landing(before, merged.tree), tell_root=by_user)
             await self._workspaces.release(task)
-            if self._settings.commit and task.report and task.report.changes:
+            if task_id in self._landings.uncommitted:
                 try:
                     await self.commit(task_id)
                 except Refusal as refusal:  # The merge stands, and must not look refused.
                     self._warn(f"Task {task_id} is merged, but not committed. {refusal}")
+                await self._landings.settle(task_id)
             return task
 
     async def undo(self, task_id: str) -> Task:
@@ -96,9 +97,9 @@ class Merges:
     async def commit(self, task_id: str) -> str:
         task, landing = self._landed(task_id)
         trees = (task.base, task.approved_tree) if self._workspaces.shared else astuple(landing)
-        changes = await self._repository.changes(*trees)
+        paths = sorted(await self._repository.changed_paths(*trees))
         message = f"{task.title}\n\n{task.report.summary if task.report else ''}"
-        return await commit_files(self._repository.root, [c.path for c in changes], message)
+        return await commit_files(self._repository.root, paths, message)
 
     async def try_out(self, task_id: str, tree: str) -> Check:
         task = self._tasks.plan.task(task_id)

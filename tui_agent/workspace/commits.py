@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tui_agent.config.credentials import child_environment
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.text import clip
+from tui_agent.domain.text import clip, printable
 from tui_agent.workspace.git import git, joined
 
 _LISTED = ("--pathspec-from-file=-", "--pathspec-file-nul")
@@ -28,7 +28,7 @@ async def commit_files(root: Path, paths: Sequence[str], message: str) -> str:
         await git(root, *whole, "add", "--force", "--intent-to-add", *_LISTED, stdin=joined(new))
     process = await asyncio.create_subprocess_exec(
         *("git", *_FULL_INDEX, "--literal-pathspecs"),
-        *("commit", "--only", "--message", message, *_LISTED),
+        *("commit", "--only", "--message", printable(message), *_LISTED),
         cwd=root,
         env=child_environment(),
         stdin=asyncio.subprocess.PIPE,

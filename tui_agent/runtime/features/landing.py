@@ -28,7 +28,7 @@ def install(wiring: Wiring) -> None:
     landing, state = wiring.service(merges), wiring.state
 
     async def recover() -> None:
-        await wiring.service(_landings).recover()
+        wiring.warnings += await wiring.service(_landings).recover()
         for task in state.tasks:
             if task.status == "merged":
                 await wiring.service(workspaces).release(task)
@@ -105,7 +105,8 @@ def _warn(wiring: Wiring, text: str) -> None:
 
 
 def _landings(wiring: Wiring) -> Landings:
-    return Landings(wiring.journal, wiring.host.repository)
+    commits = wiring.host.settings[LandingSettings].commit
+    return Landings(wiring.journal, wiring.host.repository, commits=commits)
 
 
 class _WorkspaceNotes(TurnHooks):
