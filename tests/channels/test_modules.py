@@ -17,6 +17,8 @@ from tests.support.script import Call, Fail, Say, call
 from tests.support.sessions import answer
 from tui_agent.channels.modules.manifest import modules_dir
 from tui_agent.cli.serving import serving
+from tui_agent.domain.commands.schedule import AddSchedule
+from tui_agent.runtime.scheduling import scheduling
 from tui_agent.schedule.clock import Clock
 
 ECHO = {"name": "echo", "description": "Echoes."}
@@ -192,6 +194,19 @@ async def test_modules_manage_their_own_sessions_which_begin_with_init(hosting, 
     assert "first" in model.requests[-1].user_text
 
 
+async def test_a_schedule_still_answers_after_a_switch_of_sessions(hosting, model):
+    chat = await puppet("chat")
+    model.reply("Hello.", "At nine.")
+    async with hosting() as hosted, scheduling(hosted.runtime, lambda *_: None):
+        await chat.say("hello")
+        await chat.reply()
+        await hosted.session.idle()
+        await hosted.session.send(AddSchedule("0 9 * * *", "Remind me", "UTC"))
+        await chat.sessions("switch", id=(await chat.sessions("new"))["id"])
+        hosted.clock.set("2030-01-01T09:00Z")
+        assert await chat.reply() == "At nine."
+
+
 async def test_media_reach_the_model_or_are_saved_for_it(hosting, model, repo):
     chat = await puppet("chat", [{"name": "snap"}])
     chat.results["snap"] = lambda _: {"type": "image", "image": {"data": encoded(picture(20))}}
@@ -272,7 +287,8 @@ async def test_a_daemon_is_restarted_once_and_its_open_call_fails(hosting, model
 
 
 async def test_a_bad_module_harms_only_itself(hosting, model, configure):
-    configure("[modules]\nrestarts = 0")
+    configure("[modules]\nrestarts = 0\nreadable = ['homeless:~no-such-user']")
+    write_module("homeless", "")
     hello = """input(); print('{"jsonrpc":"2.0","id":1,"result":%s}', flush=True)\n"""
     write_module("crashes", "raise SystemExit('no token')")
     write_module("floods", hello % "{}" + """while 1: print('{"jsonrpc":"2.0","id":9}')""")
@@ -291,6 +307,7 @@ async def test_a_bad_module_harms_only_itself(hosting, model, configure):
         assert "floods its output" in await hosted.says("floods failed")
         assert "parameters of its tool a" in await hosted.says("lies failed")
         assert "must name a file in the folder" in await hosted.says("misnamed")
+        assert "~no-such-user" in await hosted.says("homeless failed")
         await hosted.says("deaf is running")
         await chat.say("hello")
         assert await chat.reply() == "Done."

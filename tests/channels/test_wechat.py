@@ -7,9 +7,12 @@ import pytest
 
 from tests.support.ilink import OWNER, ILinkServer
 from tests.support.script import Fail, Say, call
+from tests.support.sessions import answer
 from tui_agent.channels.wechat.account import Account, store_account
 from tui_agent.channels.wechat.wording import pieces
+from tui_agent.domain.commands.schedule import AddSchedule
 from tui_agent.domain.markup import without_markup
+from tui_agent.runtime.scheduling import scheduling
 from tui_agent.store.leases import Owned
 from tui_agent.store.log import EventLog
 from tui_agent.store.schema import StoreError
@@ -67,6 +70,27 @@ async def test_each_allowed_peer_has_a_session_and_strangers_get_nothing(wechat,
     assert addressed == [(OWNER, "c2"), ("friend", "c3")]
     _, headers, body = wechat.calls[0]
     assert base64.b64decode(headers["x-wechat-uin"]).isdigit() and body["base_info"]
+
+
+async def test_a_schedule_still_answers_from_a_session_that_was_left(wechat, hosting, model):
+    model.reply("Hello.", "At nine.", call("write_file", path="new.txt", content=""), "At ten.")
+    async with hosting() as hosted, scheduling(hosted.runtime, lambda *_: None):
+        wechat.write("hello")
+        await wechat.reply()
+        await (left := hosted.session).send(AddSchedule("0 9,10 * * *", "Remind me", "UTC"))
+        wechat.write("/new")
+        await wechat.reply()
+        hosted.clock.set("2030-01-01T09:00Z")
+        assert await wechat.reply() == "At nine."
+        await wechat.until(lambda: wechat.cursors[-1] == "2")
+    polls = len(wechat.cursors)
+    async with hosting() as hosted, scheduling(hosted.runtime, lambda *_: None):
+        await wechat.until(lambda: len(wechat.cursors) > polls)
+        hosted.clock.set("2030-01-01T10:00Z")
+        while "Waiting for a decision" not in (told := await wechat.reply()):
+            assert told == "At nine."  # Ending just after an answer may repeat it.
+        await answer(hosted.runtime.open_sessions[left.id], "deny")
+        assert await wechat.reply() == "At ten."
 
 
 async def test_a_reply_decides_only_what_that_peer_was_asked(wechat, hosting, model, repo):

@@ -20,9 +20,22 @@ from tui_agent.domain.events.agent import (
     ReplyReceived,
     TurnEnded,
 )
+from tui_agent.domain.inbox import InboxItem
 from tui_agent.domain.messages import Media
 from tui_agent.domain.signals import Notice, Signal
+from tui_agent.domain.text import one_line
+from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.session import Session
+from tui_agent.schedule.jobs import Jobs
+
+
+async def scheduled_sessions(runtime: Runtime) -> set[str]:
+    """A channel goes on following one of these that it leaves, for the answers of its jobs."""
+    return {job.session_id for job in await Jobs(runtime.host.log).listed()}
+
+
+def waiting_notice(item: InboxItem) -> str:
+    return f"Waiting for a decision in tui-agent's inbox: {one_line(item.title, 200)}"
 
 
 @dataclass

@@ -42,7 +42,7 @@ class Connection:
         self._unhandled_bytes = 0
         try:
             self._process = enclosure.start(module, self._read, self._stderr.write)
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise Refusal(f"it cannot be run: {error}") from None
         self._handling = asyncio.create_task(self._handle_all())
         self._watching = asyncio.create_task(self._watch())

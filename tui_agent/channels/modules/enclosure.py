@@ -16,6 +16,7 @@ from tui_agent.config.owner import OWNER_VARIABLE
 from tui_agent.config.paths import config_dir, data_dir
 from tui_agent.config.secrets import our_secrets
 from tui_agent.config.sections.channels import ModuleSettings
+from tui_agent.domain.errors import Refusal
 from tui_agent.workspace.process import Listener, Process
 from tui_agent.workspace.sandbox import Confinement, Sandbox
 from tui_agent.workspace.sandbox.places import service_sockets
@@ -59,7 +60,7 @@ class Enclosure:
 
     def _confinement(self, module: Manifest) -> Confinement:
         def listed(entries: tuple[str, ...]) -> list[Path]:
-            return [self.checkout / Path(each).expanduser() for each in _entries(entries, module)]
+            return [self.checkout / _expanded(each) for each in _entries(entries, module)]
 
         readable = listed(self.settings.readable) + _paths_in("JUSTCLAW_SANDBOX_RO_PATHS")
         writable = listed(self.settings.writable) + _paths_in("JUSTCLAW_SANDBOX_RW_PATHS")
@@ -83,6 +84,13 @@ def _entries(written: tuple[str, ...], module: Manifest) -> Iterator[str]:
             yield each
         elif owner.strip() == module.name:
             yield entry.strip()
+
+
+def _expanded(written: str) -> Path:
+    try:
+        return Path(written).expanduser()
+    except RuntimeError:
+        raise Refusal(f"{written!r} in [modules] names no user's home") from None
 
 
 def _paths_in(variable: str) -> list[Path]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tui_agent.agent.hooks import TurnHooks
-from tui_agent.channels.conversation import Conversation, Turn
+from tui_agent.channels.conversation import Conversation, Turn, waiting_notice
 from tui_agent.channels.modules.dialect import tool_call
 from tui_agent.channels.modules.stderr import Stderr
 from tui_agent.channels.modules.supervisor import Supervisor
@@ -99,7 +99,7 @@ class ModuleConversation(Conversation):
                 self._post.send(self.target, tool_call(call, result, self._wiring.host.project.cwd))
             case InboxItemOpened(item=item) if item.blocking:
                 # A module may not answer: one that the agent wrote would grant it anything.
-                text = f"Waiting for a decision in tui-agent's inbox: {one_line(item.title, 200)}"
+                text = waiting_notice(item)
                 self._post.message(self.target, text)
                 self._say(text)
 

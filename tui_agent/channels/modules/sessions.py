@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from tui_agent.channels.conversation import Conversation
+from tui_agent.channels.conversation import Conversation, scheduled_sessions
 from tui_agent.channels.ownership import Facts
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.base import Json
@@ -98,8 +98,11 @@ class Sessions(Generic[C]):
             await library.delete(self._runtime, _session_id(uuid))
 
     async def _close_idle(self, but: C) -> None:
+        needed = {but.session.id, *await scheduled_sessions(self._runtime)}
         for uuid, each in list(self._followed.items()):
-            if each is not but and not (each.closed or each.session.busy or each.waiting):
+            if each.session.id not in needed and not (
+                each.closed or each.session.busy or each.waiting
+            ):
                 await each.all_told()
                 await self._runtime.close_session(each.session.id)
                 del self._followed[uuid]

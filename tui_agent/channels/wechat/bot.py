@@ -7,10 +7,11 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
+from tui_agent.channels.conversation import scheduled_sessions
 from tui_agent.channels.ownership import Facts, owning
 from tui_agent.channels.wechat.account import Account, stored_account
 from tui_agent.channels.wechat.api import Expired, ILink, Unreachable, connected
-from tui_agent.channels.wechat.chat import Chat
+from tui_agent.channels.wechat.chat import Chat, LeftChat
 from tui_agent.channels.wechat.wording import pieces
 from tui_agent.config.sections.channels import WeChatSettings
 from tui_agent.domain.base import Json, new_id
@@ -57,12 +58,15 @@ class Bot:
         self._clock = runtime.host.shared(Clock, Clock)
         self._bot, self._allowed = account.bot, {account.owner, *self._settings.allowed}
         self._chats: dict[str, Chat] = {}
+        self._left: dict[str, LeftChat] = {}  # By session.
         self._strangers: set[str] = set()
 
     async def run(self) -> None:
         for peer in filter(lambda peer: self._facts.get(self._session_key(peer)), self._allowed):
             with suppress(Refusal):  # The peer is told at their next message.
                 await self._chat(peer)
+        for peer in self._allowed:
+            await self._follow_left(peer)
         failures = 0
         while True:
             try:
@@ -76,7 +80,7 @@ class Bot:
                 await self._back_off(error, failures)
 
     async def close(self) -> None:
-        for chat in self._chats.values():
+        for chat in [*self._chats.values(), *self._left.values()]:
             await chat.close()
 
     async def _poll(self) -> None:
@@ -120,13 +124,33 @@ class Bot:
         if text.lower() != "/new":
             await (await self._chat(peer)).take(text, input_id, asked)
             return
+        await self._leave(peer)
+        (await self._chat(peer)).tell("This is a new session.")
+
+    async def _leave(self, peer: str) -> None:
+        session_id = self._facts.get(self._session_key(peer))
+        scheduled = await scheduled_sessions(self._runtime)
         if (old := self._chats.get(peer)) and not old.closed:
             if old.session.busy or old.waiting:
                 raise Refusal("I am still working. Wait, or send /stop first.")
             await old.all_told()
-            await self._runtime.close_session(old.session.id)
+            if session_id in scheduled:
+                await old.close()
+            else:
+                await self._runtime.close_session(session_id)
         await self._facts.put(self._session_key(peer), "")
-        (await self._chat(peer)).tell("This is a new session.")
+        left = {session_id, *self._facts.get(self._left_key(peer), ())}
+        await self._facts.put(self._left_key(peer), sorted(left & scheduled))
+        await self._follow_left(peer)
+
+    async def _follow_left(self, peer: str) -> None:
+        for session_id in self._facts.get(self._left_key(peer), ()):
+            with suppress(Refusal):  # It is open elsewhere, or has been deleted.
+                if session_id in await scheduled_sessions(self._runtime) - self._left.keys():
+                    session = await self._runtime.resume(session_id)
+                    chat = LeftChat(session, self._facts, partial(self._send, peer))
+                    await chat.open()
+                    self._left[session_id] = chat
 
     async def _chat(self, peer: str) -> Chat:
         if peer not in self._chats or self._chats[peer].closed:
@@ -173,6 +197,9 @@ class Bot:
 
     def _session_key(self, peer: str) -> str:
         return f"session {self._runtime.host.project.data_dir.name} {peer}"
+
+    def _left_key(self, peer: str) -> str:
+        return f"left {self._session_key(peer)}"
 
 
 def _objects(listed: Any) -> list[Json]:

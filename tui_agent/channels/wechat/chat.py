@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from tui_agent.channels.conversation import Conversation, Turn
+from tui_agent.channels.conversation import Conversation, Turn, waiting_notice
 from tui_agent.channels.ownership import Facts
 from tui_agent.channels.wechat.wording import answer_to, asking
 from tui_agent.domain.agents import Origin
@@ -58,3 +58,11 @@ class Chat(Conversation):
             if item := next((each for each in inbox.values() if each.blocking), None):
                 await self._send(asking(item))
                 self.asked = item
+
+
+class LeftChat(Chat):
+    """A session that the peer has left. It asks nothing, since replies go to the new one."""
+
+    def heard(self, event: Event) -> None:
+        if isinstance(event, InboxItemOpened) and event.item.blocking:
+            self.tell(waiting_notice(event.item))
