@@ -9,7 +9,7 @@ from mcp.types import ListRootsResult, Root
 
 from tests.support.plans import asked_for, done, held, plan_and_dispatch, task, team, waiting_root
 from tests.support.process import CHECKOUT, COMMAND, start
-from tests.support.script import call
+from tests.support.script import Call, call
 from tests.support.sessions import answer, ask, until, watch
 from tests.support.ui import running
 from tui_agent.domain.commands.session import Prompt
@@ -81,6 +81,21 @@ async def test_the_server_has_four_tools_and_follows_the_clients_roots(repo, mon
         assert (await use(client, "resume_delta", correlation_id=workspace))["revision"] == 1
         refused = await use(client, "handoff", task_id="nope", evidence="")
         assert (refused["ok"], refused["continue_coding"]) == (False, True)
+        mistyped = await use(client, "handoff", task_id=7)
+        assert (mistyped["ok"], mistyped["continue_coding"]) == (False, True)
+        assert mistyped["error"] == (
+            "task_id: Input should be a valid string. evidence: Field required."
+        )
+
+
+async def test_dispatch_warns_however_the_task_was_named(open_session, model, agent):
+    agent("codex").checkpoint("Tidy", "src/a.py")
+    opening = plan_and_dispatch(task("1", paths=["src/"]))
+    opening.calls[1] = Call("dispatch", {"task_ids": 1})
+    model.script = team(waiting_root(opening), **{"1": [done()]})
+    session = await open_session(permission_mode="bypass")
+    await ask(session, "Build it")
+    assert "1: codex holds 'src/a.py' for 'Tidy'" in str(session.state.root.history)
 
 
 async def test_others_see_running_tasks_and_dispatch_warns_of_theirs(open_session, model, agent):

@@ -15,6 +15,7 @@ from tui_agent.handoff.presence import Presence
 from tui_agent.store.journal import Journal
 from tui_agent.tools.contract import Context, Output
 from tui_agent.tools.hooks import CallHooks
+from tui_agent.tools.toolbox import Toolbox
 
 RENEWAL_SECONDS = 60
 
@@ -22,8 +23,9 @@ RENEWAL_SECONDS = 60
 class Lookout(CallHooks):
     """It writes in the background, so no turn waits for the ledger."""
 
-    def __init__(self, presence: Presence, journal: Journal, work: Work) -> None:
+    def __init__(self, presence: Presence, journal: Journal, work: Work, toolbox: Toolbox) -> None:
         self._presence, self._journal, self._work = presence, journal, work
+        self._toolbox = toolbox
         self._runs: set[str] = set()
         self._due = asyncio.Event()
         self._active_at = 0.0
@@ -36,7 +38,7 @@ class Lookout(CallHooks):
     async def after_call(self, call: ToolCall, context: Context, output: Output) -> Output:
         if call.name != "dispatch" or output.failed:
             return output
-        named = call.input.get("task_ids", ())
+        named = self._toolbox[call.name].parse(call.input).task_ids
         try:
             clashes = await self._presence.clashes(
                 [t for t in self._presence.running if t.id in named]

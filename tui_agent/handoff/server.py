@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, ListRoots, MCPServer, Resolve
-from mcp.types import ListRootsResult
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, InputRequiredResult, ListRootsResult, TextContent
 
 from tui_agent import __version__
 from tui_agent.config.resources import prompt
@@ -29,11 +30,27 @@ def _roots(request: _Request) -> ListRoots | ListRootsResult:
 _Roots = Annotated[ListRootsResult, Resolve(_roots)]
 
 
+class _Server(MCPServer):
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: _Request | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        """Wrong arguments fail in the same shape as everything else."""
+        try:
+            return await super().call_tool(name, arguments, context)
+        except ToolError as error:
+            if not (faults := getattr(error.__cause__, "errors", None)):
+                raise
+            problem = " ".join(f"{each['loc'][0]}: {each['msg']}." for each in faults())
+            return CallToolResult(content=[TextContent(text=_failure(problem))], is_error=True)
+
+
+def _failure(problem: str) -> str:
+    return encoded({"ok": False, "continue_coding": True, "error": problem})
+
+
 def build_server(database: Path, client: str = "") -> MCPServer:
     instructions = prompt(__name__, "server")
-    server = MCPServer(
-        "tui-agent", None, None, instructions, version=__version__, log_level="ERROR"
-    )
+    server = _Server("tui-agent", None, None, instructions, version=__version__, log_level="ERROR")
 
     async def answer(
         request: _Request, roots: ListRootsResult, tool: Callable[..., Reply], *arguments: object
@@ -45,7 +62,7 @@ def build_server(database: Path, client: str = "") -> MCPServer:
         try:
             return encoded(await asyncio.to_thread(call))
         except (Refusal, OSError) as problem:
-            return encoded({"ok": False, "continue_coding": True, "error": str(problem)})
+            return _failure(str(problem))
 
     async def sync_workspace(
         request: _Request, roots: _Roots, token_budget: int = 500, max_items: int = 6

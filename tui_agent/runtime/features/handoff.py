@@ -17,7 +17,8 @@ from tui_agent.runtime.wiring import Wiring
 
 def install(wiring: Wiring) -> None:
     presence = Presence(wiring.state, wiring.host.project.root)
-    lookout, handover = Lookout(presence, wiring.journal, wiring.work), _Handover(wiring, presence)
+    lookout = Lookout(presence, wiring.journal, wiring.work, wiring.gate.toolbox)
+    handover = _Handover(wiring, presence)
     wiring.gate.hooks.append(lookout)
     wiring.on_open += [handover.offer_free_work, lookout.start]
     wiring.cleanup.push_async_callback(presence.leave)
