@@ -12,6 +12,7 @@ from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Trust
 from tui_agent.domain.errors import Refusal
 from tui_agent.extensions.mcp.discovery import discover, user_file, wishes_of
+from tui_agent.extensions.mcp.saving import save_entry
 
 
 def found_in(repo, sources=None, *, trusted=True, **settings):
@@ -139,6 +140,13 @@ async def test_a_file_with_comments_is_not_rewritten(connect):
     with pytest.raises(Refusal, match="has comments"):
         await slash(await connect(), "/mcp add a true")
     assert user_file().read_text() == saved
+
+
+def test_saving_keeps_a_schema_out_of_the_servers():
+    write(user_file(), '{"$schema": "mcp.schema.json", "a": {"command": "a"}}')
+    save_entry("b", {"command": "b"})
+    saved = json.loads(user_file().read_text())
+    assert (list(saved), list(saved["mcpServers"])) == (["$schema", "mcpServers"], ["a", "b"])
 
 
 async def test_doctor_connects_to_each_server(open_runtime):

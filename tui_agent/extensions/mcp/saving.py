@@ -20,7 +20,8 @@ def save_entry(name: str, entry: Json | None) -> None:
         raise ConfigError(f"{path} has comments, which saving would lose. Edit it yourself.")
     wrapper = next((key for key in document if folded(key) in ("mcpservers", "servers")), None)
     if wrapper is None:
-        document, wrapper = {"mcpServers": document}, "mcpServers"
+        bare = {key: document.pop(key) for key in list(document) if not key.startswith("$")}
+        document[wrapper := "mcpServers"] = bare
     if not isinstance(servers := document[wrapper], dict):
         raise ConfigError(f"{path}: {wrapper} must be an object.")
     document[wrapper] = {key: value for key, value in (servers | {name: entry}).items() if value}
