@@ -10,7 +10,7 @@ from tests.support.script import call
 from tests.support.ui import NARROW, running
 from tui_agent.domain.errors import ConfigError
 from tui_agent.ui.actions import ACTIONS, load_panes_and_commands
-from tui_agent.ui.keymap import load_keymap
+from tui_agent.ui.keymap import canonical, load_keymap
 from tui_agent.ui.layers import names_of
 from tui_agent.ui.theme import load_theme
 
@@ -101,6 +101,12 @@ def test_a_fault_is_named_with_its_file(write, kind, text, cause):
     write(f"{kind}s/mine.toml", text)
     with pytest.raises(ConfigError, match=rf"mine\.toml.*{cause}"):
         (load_theme if kind == "theme" else load_keymap)("mine")
+
+
+@pytest.mark.parametrize("written", ["alt++", "Alt+Plus"])
+def test_a_key_may_end_in_a_plus(write, written):
+    write("keymaps/default.toml", f"[app]\nhelp = '{written}'")
+    assert load_keymap("default").bound(canonical("alt+plus"), ["app"]) == [ACTIONS["app.help"]]
 
 
 def test_the_manuals_examples_load(write):

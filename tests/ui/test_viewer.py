@@ -41,15 +41,15 @@ async def test_a_file_is_found_searched_and_opened_in_the_editor(repo, model, ed
 
 
 async def test_a_call_opens_its_file_at_its_line(repo, model):
-    write(repo, {"steps.py": CODE})
-    model.reply(call("read_file", path="steps.py", offset=101, limit=2))
+    write(repo, {"my steps.py": CODE})
+    model.reply(call("read_file", path="my steps.py", offset=101, limit=2))
     async with running(NARROW) as ui:
         await ui.submit("Go")
         await ui.sees("Done.")
         await ui.press("f3", "k", "o")
         await ui.sees("line 101 of", "def step_25")
         await ui.press("@")
-        assert ui.draft == "@steps.py (line 101) "
+        assert ui.draft == '@"my steps.py" (line 101) '
 
 
 async def test_files_read_as_they_were_saved_or_are_refused_by_name(repo, model):
@@ -60,6 +60,7 @@ async def test_files_read_as_they_were_saved_or_are_refused_by_name(repo, model)
         "a.png": "not a text file",
         "big": "10 MB",
         "no": "does not exist",
+        "~no-such-user": "~no-such-user does not exist",
         ".": "not a file",
     }
     async with running((200, 12)) as ui:

@@ -26,6 +26,7 @@ _SPELLINGS = {
     "meta": "alt",
     "option": "alt",
 }
+_JOINT = re.compile(r"\+(?=.)")  # A last plus is the key itself.
 _NAMED_KEY = re.compile(
     r"f[1-9]|f1\d|f2[0-4]|(page)?(up|down)|left|right|home|end"
     r"|enter|escape|tab|space|backspace|delete|insert"
@@ -61,7 +62,7 @@ def canonical(key: str) -> str:
     """One spelling for each key: a printable key is its character, so `?` and `J`."""
     if len(key) == 1:
         return "space" if key == " " else key
-    *modifiers, base = key.split("+")
+    *modifiers, base = _JOINT.split(key)
     character = key_to_character(REPLACED_KEYS.get(base, base)) or ""
     if len(character) == 1 and unicodedata.category(character)[0] in "LNPS":
         base = character
@@ -78,7 +79,7 @@ def restore_alt_digits() -> None:
 
 
 def key_label(key: str) -> str:
-    *modifiers, base = key.split("+")
+    *modifiers, base = _JOINT.split(key)
     base = base.upper() if base[1:].isdigit() else _LABELS.get(base, base)
     return "+".join([*modifiers, base])
 

@@ -92,6 +92,11 @@ def test_markdown_shows_each_kind_of_block():
     ]
 
 
+def test_a_block_of_plain_text_breaks_between_words_and_code_at_the_edge():
+    assert shown(render_markdown("```text\none two three\n```", 12, DARK)) == [" one two", " three"]
+    assert shown(render_markdown("```\none two three\n```", 12, DARK)) == [" one two th", " ree"]
+
+
 def test_a_table_wraps_its_widest_column_and_then_turns_into_fields():
     table = "| id | meaning |\n|-|-|\n| 1 | a rather long text |"
     assert shown(render_markdown(table, 18, DARK))[2:] == ["1  │ a rather long", "   │ text"]

@@ -83,5 +83,5 @@ class _Handover:
         entries = await self._presence.hand_over("none" if done else words, completed=done)
         heading = "Marked as done" if done else "Handed over, and free for any agent to take up"
         names = ", ".join(code_span(entry.summary) for entry in entries)
-        evidence = fenced(in_lines(entries[0].evidence))
+        evidence = fenced(in_lines(entries[0].evidence), "text")
         return SlashReply(f"{heading}: {names}\n\n{evidence}", draft="\n".join(unsent))

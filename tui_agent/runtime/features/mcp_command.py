@@ -72,7 +72,8 @@ class _Command:
         if server.definition.url:
             verbs += {"needs-auth": ["login"], "connected": ["logout"]}.get(server.status, [])
         options = [SlashOption(verb.capitalize(), f"/mcp {verb} {server.name}") for verb in verbs]
-        text = f"{origin}, over {server.definition.transport}.\n\n{fenced(server.description)}"
+        description = fenced(server.description, "text")
+        text = f"{origin}, over {server.definition.transport}.\n\n{description}"
         return SlashReply(text, () if server.found.withheld else tuple(options))
 
     async def _add(self, line: str) -> SlashReply:

@@ -43,11 +43,11 @@ def gist(text: str, length: int) -> str:
 
 
 def render_code(code: str, width: int, palette: Palette, language: str = "") -> list[Line]:
-    """A shaded block. Long lines break at the edge."""
+    """A shaded block. Long lines break at the edge, or in the language `text` between words."""
     if language in ("diff", "patch"):
         return render_diff(code, width, palette)
     lines = highlight(code.removesuffix("\n").split("\n"), palette, language=language)
-    rows = (row for line in lines for row in wrap(line, width - 2, words=False))
+    rows = (row for line in lines for row in wrap(line, width - 2, words=language == "text"))
     return [fill([Segment(" "), *row], width, palette.shade) for row in rows]
 
 

@@ -1,6 +1,7 @@
 """Finding a file, and reading it. Both follow the watched agent into its own copy of the files."""
 
 import asyncio
+import os
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,6 +11,7 @@ from textual.containers import Horizontal
 from textual.content import Content
 
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.mentions import mention_of
 from tui_agent.domain.text import one_line
 from tui_agent.ui.desk import NARROW_BELOW
 from tui_agent.ui.frame import Frame
@@ -30,7 +32,7 @@ async def find_file(frame: Frame) -> str | None:
 
 
 async def view_file(frame: Frame, name: str, line: int = 1) -> None:
-    path = _folder(frame) / Path(name).expanduser()
+    path = _folder(frame) / os.path.expanduser(name)  # noqa: PTH111 - a name may begin with ~
     await frame.show(Viewer(name, path, await asyncio.to_thread(Listing, path, line)))
 
 
@@ -119,7 +121,7 @@ class Viewer(Dialog[None]):
 
     def action_mention(self) -> None:
         self.close()
-        self.frame.draft(f"@{self._file_name} (line {self._listing.cursor + 1}) ")
+        self.frame.draft(f"{mention_of(self._file_name)} (line {self._listing.cursor + 1}) ")
 
     async def _pick_definition(self) -> None:
         outline = self._listing.outline
