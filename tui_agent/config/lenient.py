@@ -46,6 +46,16 @@ def folded(key: str) -> str:
     return re.sub(r"[-_\s]", "", key).lower()
 
 
+def as_list(value: Any) -> list[Any]:
+    """People write one item without its brackets."""
+    return value if isinstance(value, list) else [value]
+
+
+def as_table(value: Any) -> Json:
+    """Whatever is no table counts as an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
 def lookup(table: Any, key: str, default: Any = None) -> Any:
     """A table's value under any spelling of `key`."""
     entries = table.items() if isinstance(table, dict) else ()

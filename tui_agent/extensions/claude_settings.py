@@ -6,21 +6,22 @@ import re
 from collections.abc import Iterator
 
 from tui_agent.config.credentials import SECRET_VARIABLES
-from tui_agent.config.lenient import folded, lookup
+from tui_agent.config.lenient import as_table, folded, lookup
 from tui_agent.config.paths import Project
 from tui_agent.config.trust import Trust, Wish
 from tui_agent.domain.base import Json
 from tui_agent.domain.redaction import SECRET_VARIABLE
-from tui_agent.extensions.imported_rules import CLAUDE_SETTINGS
 from tui_agent.extensions.places import Place, places
 from tui_agent.extensions.settings_files import read_settings
 
+LOCAL = (".claude/settings.local.json", ".claude/settings.json")
+USER = ("~/.claude/settings.json",)
 MODES = {folded(mode): mode for mode in ("default", "plan", "acceptEdits")}
 
 
 def settings(project: Project) -> Iterator[tuple[Place, Json]]:
     """The most specific first."""
-    return read_settings(places(project, local=CLAUDE_SETTINGS, user=["~/.claude/settings.json"]))
+    return read_settings(places(project, local=LOCAL, user=USER))
 
 
 def variables(project: Project, trust: Trust) -> dict[str, str]:
@@ -53,8 +54,7 @@ def wishes(project: Project) -> list[Wish]:
 
 def _variables(project: Project) -> Iterator[tuple[str, str, Wish | None]]:
     for place, document in settings(project):
-        table = lookup(document, "env")
-        for name, written in table.items() if isinstance(table, dict) else ():
+        for name, written in as_table(lookup(document, "env")).items():
             value = str(written).lower() if isinstance(written, bool) else str(written)
             storable = re.fullmatch(r"\w+", name) and not re.search(r"[\0\ud800-\udfff]", value)
             if storable and name not in SECRET_VARIABLES:

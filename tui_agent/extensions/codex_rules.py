@@ -7,6 +7,7 @@ from math import prod
 from pathlib import Path
 
 from tui_agent.config.files import read_text
+from tui_agent.config.lenient import as_list
 from tui_agent.domain.errors import ConfigError
 from tui_agent.permissions.rules import Verdict
 
@@ -36,7 +37,7 @@ def _rules(statement: ast.stmt) -> Iterator[tuple[Verdict, str]]:
         case _:
             raise ValueError
     verdict = _VERDICTS[fields.get("decision", "allow")]
-    choices = [word if isinstance(word, list) else [word] for word in fields["pattern"]]
+    choices = [as_list(word) for word in fields["pattern"]]
     if isinstance(fields["pattern"], str) or not 0 < prod(map(len, choices)) <= _MOST_ALTERNATIVES:
         raise ValueError
     for words in product(*choices):

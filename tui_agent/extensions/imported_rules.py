@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tui_agent.config.files import read_text
-from tui_agent.config.lenient import JSON_STRING, lookup, read_json, without_comments
+from tui_agent.config.lenient import JSON_STRING, as_list, lookup, read_json, without_comments
 from tui_agent.config.paths import Project
 from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Trust, Wish
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
-from tui_agent.extensions import opencode_config
+from tui_agent.extensions import claude_settings, opencode_config
 from tui_agent.extensions.codex_rules import prefix_rules
 from tui_agent.extensions.opencode_rules import last_one_wins, written_rules
 from tui_agent.extensions.places import Place, places
@@ -22,7 +22,6 @@ from tui_agent.extensions.settings_files import files_in
 from tui_agent.permissions.rules import STRICTEST_FIRST, Rule, Verdict
 
 KIND = "rules"
-CLAUDE_SETTINGS = (".claude/settings.local.json", ".claude/settings.json")
 _OPENCODE = opencode_config.NAMES
 _BAN_LIST = re.compile(rf'"(deny|ask)"\s*:\s*\[((?:{JSON_STRING}|[^\]"])*+)', re.IGNORECASE)
 
@@ -39,8 +38,8 @@ class ImportedRules:
     @classmethod
     def read(cls, project: Project, sources: Sources) -> "ImportedRules":
         imported = cls(project, sources)
-        local = (*CLAUDE_SETTINGS, *opencode_config.LOCAL)
-        user = ("~/.claude/settings.json", *opencode_config.USER)
+        local = (*claude_settings.LOCAL, *opencode_config.LOCAL)
+        user = (*claude_settings.USER, *opencode_config.USER)
         for place in places(project, local=local, user=user):
             imported._add(place)
         for folder in places(project, local=[".codex/rules"], user=["~/.codex/rules"]):
@@ -109,8 +108,7 @@ def _claude_rules(table: object) -> Iterator[tuple[Verdict, str]]:
 
 
 def _strings(table: Json, key: str) -> list[str]:
-    value = lookup(table, key, [])
-    listed = value if isinstance(value, list) else [value]
+    listed = as_list(lookup(table, key, []))
     if not all(isinstance(item, str) for item in listed):
         raise ConfigError(f"permissions.{key} must be a list of strings.")
     return listed

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from tui_agent.config.files import read_text
-from tui_agent.config.lenient import Document, lookup, read_json
+from tui_agent.config.lenient import Document, as_list, as_table, lookup, read_json
 from tui_agent.config.paths import Project
 from tui_agent.config.secrets import SECRET_PATH, our_secrets
 from tui_agent.config.sources import Sources
@@ -73,8 +73,7 @@ def read_inline(entry: Place, project: Project) -> Document:
 
 def instruction_files(project: Project, sources: Sources) -> Iterator[Place]:
     for place, config in reversed(list(configs(project))):
-        listed = lookup(config, "instructions", [])
-        for written in map(str, listed if isinstance(listed, list) else [listed]):
+        for written in map(str, as_list(lookup(config, "instructions", []))):
             own = place.own and written.startswith(("/", "~"))
             try:
                 files = _matching(os.path.expanduser(written), project.root, own=own)  # noqa: PTH111
@@ -103,5 +102,5 @@ def _matching(pattern: str, root: Path, *, own: bool) -> list[Path]:
 
 def _by_name(config: Json, key: str) -> Json:
     table = lookup(config, key) or lookup(config, f"{key}s")
-    entries = table.items() if isinstance(table, dict) else ()
+    entries = as_table(table).items()
     return {re.sub(r"[^\w. -]", ":", name): entry for name, entry in entries}

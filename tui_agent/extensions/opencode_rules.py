@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tui_agent.config.lenient import lookup
+from tui_agent.config.lenient import as_table, lookup
 from tui_agent.domain.base import Json
 from tui_agent.permissions.rules import STRICTEST_FIRST, Rule, Verdict
 
@@ -81,8 +81,7 @@ def _entries(document: Json) -> Iterator[tuple[str, str, Any]]:
     """`build` is the agent that opencode's users talk to, so its rules are the session's."""
     agents = lookup(document, "agent") or lookup(document, "agents")
     for part in (document, lookup(agents, "build")):
-        tools = lookup(part, "tools")
-        for tool, on in tools.items() if isinstance(tools, dict) else ():
+        for tool, on in as_table(lookup(part, "tools")).items():
             if str(on).lower() == "false":
                 yield "edit" if tool in ("write", "patch") else tool, "*", "deny"
         yield from _permissions(part)

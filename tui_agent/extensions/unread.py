@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from tui_agent.config.credentials import SECRET_VARIABLES
-from tui_agent.config.lenient import folded, lookup
+from tui_agent.config.lenient import as_table, folded, lookup
 from tui_agent.config.paths import Project
 from tui_agent.config.sources import Sources
 from tui_agent.extensions import claude_settings, opencode_config
@@ -36,7 +36,7 @@ def note_unread(project: Project, sources: Sources) -> None:
 
     def all_but(file: Path, table: object, read: str) -> None:
         by_reason = defaultdict[str, list[str]](list)
-        for key in table if isinstance(table, dict) else ():
+        for key in as_table(table):
             if folded(key) not in read.split():
                 reasons = (why for keys, why in _REASONS.items() if folded(key) in keys.split())
                 by_reason[next(reasons, "there is no such setting here")].append(key)
@@ -49,7 +49,7 @@ def note_unread(project: Project, sources: Sources) -> None:
         all_but(place.path, permissions, _PERMISSIONS_READ)
         if folded(str(lookup(permissions, "defaultMode", "default"))) not in claude_settings.MODES:
             note(place.path, ["defaultMode"], "that mode is not taken over; use --permission-mode")
-        keys = sorted(SECRET_VARIABLES & env.keys()) if isinstance(env, dict) else []
+        keys = sorted(SECRET_VARIABLES & as_table(env).keys())
         note(place.path, keys, "a model's key or address is not taken from another tool")
     for place, document in opencode_config.configs(project):
         all_but(place.path, document, _OPENCODE_READ)

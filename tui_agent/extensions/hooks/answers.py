@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from tui_agent.config.lenient import as_table
 from tui_agent.domain.base import Json
 from tui_agent.domain.text import clip, encodable
 
@@ -49,9 +50,9 @@ class Answers:
             self.context.append(_text(stdout))
 
     def add_json(self, said: Any) -> None:
-        said = _table(said)
-        specific = _table(said.get("hookSpecificOutput"))
-        request = _table(specific.get("decision"))
+        said = as_table(said)
+        specific = as_table(said.get("hookSpecificOutput"))
+        request = as_table(specific.get("decision"))
         for word, reason in (
             (said.get("decision"), said.get("reason")),
             (specific.get("permissionDecision"), specific.get("permissionDecisionReason")),
@@ -67,10 +68,6 @@ class Answers:
             self.decide("ask", "It allows only a changed call.")
         self.context += filter(None, [_text(specific.get("additionalContext"))])
         self.messages += filter(None, [_text(said.get("systemMessage"))])
-
-
-def _table(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
 
 
 def _text(value: Any) -> str:

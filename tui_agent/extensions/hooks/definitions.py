@@ -6,14 +6,13 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tui_agent.config.lenient import folded, lookup, read_json
+from tui_agent.config.lenient import as_list, folded, lookup, read_json
 from tui_agent.config.paths import Project
 from tui_agent.config.sources import Sources
 from tui_agent.config.trust import Wish
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
-from tui_agent.extensions.claude_settings import hooks_switched_off
-from tui_agent.extensions.imported_rules import CLAUDE_SETTINGS
+from tui_agent.extensions import claude_settings
 from tui_agent.extensions.places import Place, places
 from tui_agent.permissions.rules import Rule
 
@@ -34,8 +33,8 @@ EVENTS = (
 )
 _EVENT_SPELLINGS = {folded(event): event for event in EVENTS}
 _SECONDS = {"UserPromptSubmit": 30, "SessionEnd": 5}
-_FILES = (".tui-agent/hooks.json", *CLAUDE_SETTINGS, ".codex/hooks.json")
-_USER_FILES = ("hooks.json", "~/.claude/settings.json", "~/.codex/hooks.json")
+_FILES = (".tui-agent/hooks.json", *claude_settings.LOCAL, ".codex/hooks.json")
+_USER_FILES = ("hooks.json", *claude_settings.USER, "~/.codex/hooks.json")
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Hook:
 def find_hooks(project: Project, sources: Sources) -> list[Hook]:
     """A hook that cannot be read is left out, and its neighbours stay."""
     hooks: list[Hook] = []
-    switch = hooks_switched_off(project)
+    switch = claude_settings.hooks_switched_off(project)
     for place in places(project, local=_FILES, user=_USER_FILES):
         # A repository cannot switch the user's own guards off.
         if switch and place.path.name != "hooks.json" and (switch.own or not place.own):
@@ -102,13 +101,9 @@ def _entries(table: Any) -> Iterator[tuple[str, str, Any]]:
     if not isinstance(table, dict):
         raise ConfigError("hooks must be an object, with a list for each event.")
     for event, groups in table.items():
-        for group in _listed(groups):
-            matcher = "|".join(map(str, _listed(lookup(group, "matcher", ""))))
-            yield from ((event, matcher, each) for each in _listed(lookup(group, "hooks", group)))
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+        for group in as_list(groups):
+            matcher = "|".join(map(str, as_list(lookup(group, "matcher", ""))))
+            yield from ((event, matcher, each) for each in as_list(lookup(group, "hooks", group)))
 
 
 def _hook(
@@ -120,7 +115,7 @@ def _hook(
         raise ConfigError(f"Only the type command is run, not {kind}.")
     if not (isinstance(command, str) and command.strip()) or "\0" in command:
         raise ConfigError("It has no command.")
-    if arguments := _listed(lookup(entry, "args", [])):
+    if arguments := as_list(lookup(entry, "args", [])):
         command = " ".join(json.dumps(str(w), ensure_ascii=False) for w in (command, *arguments))
     usual = str(_SECONDS.get(event, 600))
     seconds = str(lookup(entry, "timeout", usual)).strip()

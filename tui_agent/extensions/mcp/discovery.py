@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tui_agent.config.files import MAX_BYTES, read_toml
-from tui_agent.config.lenient import lookup, read_json
+from tui_agent.config.lenient import as_table, lookup, read_json
 from tui_agent.config.paths import Project, config_dir
 from tui_agent.config.sections.mcp import McpSettings
 from tui_agent.config.sources import Sources
@@ -142,5 +142,4 @@ def _state_file(file: Path) -> Any:
 
 
 def _part(table: Json, key: str) -> Json:
-    value = table.get(key)
-    return value if isinstance(value, dict) else {}
+    return as_table(table.get(key))

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from tui_agent.config.lenient import as_list, as_table
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import one_line
@@ -40,8 +41,7 @@ def adapted(schema: Any) -> Json:
 
 
 def _types(schema: Json) -> list[Any]:
-    written = schema.get("type", "object")
-    return written if isinstance(written, list) else [written]
+    return as_list(schema.get("type", "object"))
 
 
 def _modernised(node: Any) -> Any:
@@ -66,7 +66,7 @@ def _modernised(node: Any) -> Any:
 
 def _flattened(node: Any, root: Json) -> Json:
     """One object with every branch's properties. The server still checks the combination."""
-    node = node if isinstance(node, dict) else {}
+    node = as_table(node)
     properties, required = dict(node.get("properties", {})), list(node.get("required", ()))
     groups = [(key, node[key]) for key in _COMBINERS if key in node]
     if "$ref" in node:
