@@ -6,6 +6,8 @@ from tui_agent.domain.agents import ROOT
 from tui_agent.domain.base import Data
 from tui_agent.domain.messages import ToolCall
 
+Level = Literal["info", "warning", "error"]
+
 
 class Signal(Data, frozen=True):
     pass
@@ -50,5 +52,5 @@ class OwnCommandStarted(Signal, frozen=True):
 
 class Notice(Signal, frozen=True):
     text: str
-    level: Literal["info", "warning", "error"] = "info"
+    level: Level = "info"
     agent_id: str = ROOT

@@ -70,6 +70,11 @@ class SessionState:
     def tasks(self) -> list[Task]:
         return self.plan.tasks if self.plan else []
 
+    @property
+    def asking_agents(self) -> set[str]:
+        """Those that wait for the user's answer."""
+        return {item.agent_id for item in self.inbox.values() if item.blocking}
+
     def task_of(self, agent_id: str) -> Task | None:
         """The task of the current plan that this agent is the child for."""
         agent = self.agents.get(agent_id)

@@ -59,10 +59,9 @@ class Stalls(TurnHooks):
 
     def _excused(self, agent: AgentState) -> bool:
         """It waits for the user, or for its `verify`, which has a time limit of its own."""
-        asking = (item.agent_id for item in self._state.inbox.values() if item.blocking)
         first_call = next(iter(agent.open_calls.values()), None)
         reporting = first_call is not None and first_call.name == "report"
-        return reporting or agent.spec.id in map(self._child_behind, asking)
+        return reporting or agent.spec.id in map(self._child_behind, self._state.asking_agents)
 
     def _hear(self, update: Record | Signal) -> None:
         happened = update.event if isinstance(update, Record) else update

@@ -13,7 +13,7 @@ from tui_agent.config.sections.interface import InterfaceSettings
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
-from tui_agent.domain.signals import Notice, Signal
+from tui_agent.domain.signals import Level, Notice, Signal
 from tui_agent.ui import outside
 from tui_agent.ui.actions import ACTIONS
 from tui_agent.ui.alerts import Alerts
@@ -23,7 +23,6 @@ from tui_agent.ui.branch import Branch
 from tui_agent.ui.desk import Desk
 from tui_agent.ui.dispatch import Dispatcher
 from tui_agent.ui.keymap import Keymap
-from tui_agent.ui.widgets.message import Level
 
 if TYPE_CHECKING:
     from tui_agent.runtime.runtime import Runtime

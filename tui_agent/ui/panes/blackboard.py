@@ -16,7 +16,7 @@ from tui_agent.domain.text import counted, one_line
 from tui_agent.ui.actions import action
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.panes.listing import ListPane
-from tui_agent.ui.rendering.lines import Line, hang, render_text, shorten, span
+from tui_agent.ui.rendering.lines import Line, first_lines, hang, render_text, span
 from tui_agent.ui.rendering.markdown import gist, render_markdown
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.screens import picker
@@ -170,7 +170,4 @@ def _lines(post: Post, new: bool, whole: bool, width: int, palette: Palette) -> 
         body = [render_markdown(post.message, width, palette), *attached]
         return [heading, *(line for block in body for line in block)]
     lines = render_text(gist(post.message, width * (_GLIMPSE_LINES + 1)), width)
-    if len(lines) > _GLIMPSE_LINES:
-        last = shorten([*lines[_GLIMPSE_LINES - 1], *lines[_GLIMPSE_LINES]], width)
-        lines = [*lines[: _GLIMPSE_LINES - 1], last]
-    return [heading, *lines]
+    return [heading, *first_lines(lines, _GLIMPSE_LINES, width)]

@@ -103,7 +103,7 @@ class InboxPane(ListPane):
         label = self.frame.keymap.label
         if self.is_entered and (below := self.details.lines_below):
             return f"{counted(below, 'more line')} · {label('pane.page_down')}"
-        if not self.is_entered and any(i.blocking for i in self.session.state.inbox.values()):
+        if not self.is_entered and self.session.state.asking_agents:
             return f"{label('app.inbox')} to answer"
         return super().caption
 

@@ -59,6 +59,13 @@ def shorten(line: Line, width: int) -> Line:
     return [*kept, Segment("…", kept[-1].style if kept else None)]
 
 
+def first_lines(lines: list[Line], most: int, width: int) -> list[Line]:
+    """The last one that is kept runs on into the next, and is shortened."""
+    if len(lines) <= most:
+        return lines
+    return [*lines[: most - 1], shorten([*lines[most - 1], *lines[most]], width)]
+
+
 def fill(line: Line, width: int, background: Style | None = None) -> Line:
     """Exactly `width` cells, with a style laid under the line's own."""
     fitted = Segment.adjust_line_length(line, max(width, 0))

@@ -1,13 +1,10 @@
 """What the interface has to say, above the prompt until the user carries on."""
 
-from typing import Literal
-
 from textual.content import Content
 from textual.widgets import Static
 
+from tui_agent.domain.signals import Level
 from tui_agent.domain.text import clip, printable
-
-Level = Literal["info", "warning", "error"]
 
 _MARKS = {"info": ("•", "$primary"), "warning": ("!", "$warning"), "error": ("✗", "$error")}
 _MOST_SHOWN = 3

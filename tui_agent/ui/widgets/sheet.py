@@ -45,8 +45,8 @@ class Sheet:
 class Page(Sheet):
     """A fixed run of drawings."""
 
-    def __init__(self, title: str, parts: Sequence[Drawing], cursor: int | None = None) -> None:
-        self._title, self._parts, self.cursor = title, parts, cursor
+    def __init__(self, title: str, parts: Sequence[Drawing]) -> None:
+        self._title, self._parts = title, parts
         self._drawn: dict[tuple[int, int, Palette], list[Line]] = {}
 
     def __len__(self) -> int:

@@ -39,7 +39,7 @@ class StatusLine(Bar):
             from tui_agent.handoff.offers import first_offer  # Not before the first frame.
 
             state = frame.session.state
-            if any(item.blocking for item in state.inbox.values()):
+            if state.asking_agents:
                 return Content.styled(f"? {label('app.inbox')} to answer", "bold $warning")
             if frame.desk.prompt.sender.busy:
                 hints.insert(0, (label("prompt.interrupt"), "interrupt"))

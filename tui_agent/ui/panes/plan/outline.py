@@ -33,10 +33,6 @@ def other_agents(state: SessionState) -> list[AgentState]:
     return [agent for agent_id, agent in state.agents.items() if agent_id not in taken]
 
 
-def asking_agents(state: SessionState) -> set[str]:
-    return {item.agent_id for item in state.inbox.values() if item.blocking}
-
-
 def spent(agent: AgentState) -> str:
     running = time.time() - agent.turn_started_at if agent.turn_started_at else 0
     minutes, seconds = divmod(int(agent.seconds_worked + max(running, 0)), 60)
@@ -157,7 +153,7 @@ class Outline:
 
     def _working(self, name: Line, agent: AgentState, phase: str = "") -> list[Line]:
         palette = self.palette
-        if agent.spec.id in asking_agents(self.state):
+        if agent.spec.id in self.state.asking_agents:
             asking = [Segment("needs you", palette.warning)]
             return [spread([Segment("  ? ", palette.warning), *name], asking, self.width)]
         turn = int(time.time() / TICK_SECONDS) % len(SPINNER)

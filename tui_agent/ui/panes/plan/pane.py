@@ -25,7 +25,7 @@ from tui_agent.ui.frame import Frame
 from tui_agent.ui.panes.listing import ListPane, rule
 from tui_agent.ui.panes.plan.details import facts_about
 from tui_agent.ui.panes.plan.editing import PlanEditor, Subject
-from tui_agent.ui.panes.plan.outline import TICK_SECONDS, Outline, asking_agents
+from tui_agent.ui.panes.plan.outline import TICK_SECONDS, Outline
 from tui_agent.ui.rendering.lines import Line, render_text, span, wrap
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.widgets.rows import Row
@@ -124,7 +124,7 @@ class PlanPane(ListPane):
         """While children work, a tick draws whatever has changed. Otherwise there is no timer."""
         super().redraw()
         state = self.session.state
-        still = {ROOT, *asking_agents(state)}
+        still = {ROOT, *state.asking_agents}
         moving = any(agent.busy for name, agent in state.agents.items() if name not in still)
         if moving and self._tick is None:
             seconds = TICK_SECONDS if self.frame.appearance.animated else 1

@@ -63,7 +63,7 @@ class Bench(Pane):
     @property
     def queue(self) -> list[Task]:
         """A merged task stays listed, so that its merge can be read and undone."""
-        tasks = plan.tasks if (plan := self.session.state.plan) else []
+        tasks = self.session.state.tasks
         return [t for t in tasks if t.report and (t.status in IN_REVIEW or t.landing)]
 
     @property
@@ -99,8 +99,7 @@ class Bench(Pane):
         draft, trial = self.case.draft, self.case.trial
         check = trial.check if trial and trial.covers(draft) else None
         doing = "merging" if self.case.merging else "testing" if trial and not trial.check else ""
-        items = self.session.state.inbox.values()
-        asks = any(item.blocking and item.agent_id == task.agent_id for item in items)
+        asks = task.agent_id in self.session.state.asking_agents
         plan = self.session.state.require_plan()
         rivals = [
             t.id for t in plan.rivals(task) if t.status not in CLOSED and plan.open_contest(t)
@@ -197,7 +196,7 @@ class Bench(Pane):
 
     def following(self, step: int = 1) -> Task | None:
         """The next task that waits, wrapping round."""
-        tasks = plan.tasks[::step] if (plan := self.session.state.plan) else []
+        tasks = self.session.state.tasks[::step]
         at = next((n + 1 for n, task in enumerate(tasks) if task.id == self._wanted), 0)
         waiting = (t for t in tasks[at:] + tasks[:at] if t.status in IN_REVIEW)
         return next((t for t in waiting if t.id not in self.merging), None)

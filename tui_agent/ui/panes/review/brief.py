@@ -9,7 +9,7 @@ from rich.segment import Segment
 from tui_agent.domain.review import Draft
 from tui_agent.domain.tasks import IN_REVIEW, Check, Task
 from tui_agent.domain.text import counted, one_line
-from tui_agent.ui.rendering.lines import Line, render_text, shorten, span, wrap
+from tui_agent.ui.rendering.lines import Line, first_lines, render_text, shorten, span, wrap
 from tui_agent.ui.rendering.markdown import gist, render_markdown
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.widgets.sheet import Drawing, Page
@@ -134,10 +134,7 @@ def draw_fact(fact: Fact, most: int, width: int, palette: Palette) -> list[Line]
     line = [span(label, getattr(palette, style)), span(f" {one_line(text, _LONGEST_FACT)}")]
     if most == 1:
         return [shorten(line, width)]
-    rows = wrap(line, width)
-    if len(rows) > most:
-        rows[most - 1 :] = [shorten([*rows[most - 1], *rows[most]], width)]
-    return rows
+    return first_lines(wrap(line, width), most, width)
 
 
 def _section(name: str, text: str, markdown: bool, width: int, palette: Palette) -> list[Line]:

@@ -84,7 +84,7 @@ def _unheard_deeds(agent: AgentState) -> list[str]:
 
 
 def _doing(state: SessionState, agent: AgentState, timeline: Timeline, now: float | None) -> Doing:
-    if any(item.blocking and item.agent_id == agent.spec.id for item in state.inbox.values()):
+    if agent.spec.id in state.asking_agents:
         return Doing("?", "Waiting for your answer", urgent=True)
     began = (timeline.wait and timeline.wait.since) or agent.turn_started_at
     if began is None:
@@ -123,7 +123,7 @@ def _work(state: SessionState, agent: AgentState, timeline: Timeline) -> str:
 
 
 def _awaited_children(state: SessionState) -> str:
-    tasks = state.plan.tasks if state.plan else []
+    tasks = state.tasks
     working = sum(task.status in WORKING for task in tasks)
     sent = sum(task.status != "pending" and task.status not in CLOSED for task in tasks)
     return f"Waiting for {working} of {counted(sent, 'child', 'children')}" if working else ""

@@ -1,19 +1,19 @@
 """The pieces that a transcript is made of. Each draws itself, and only when it comes into view."""
 
 from itertools import takewhile
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
 
 from tui_agent.domain.messages import UserMessage
+from tui_agent.domain.signals import Level
 from tui_agent.domain.text import counted, one_line
 from tui_agent.ui.rendering.lines import Line, fill, hang, render_text, shorten, span, text_of
 from tui_agent.ui.rendering.markdown import gist, render_markdown
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.rendering.passages import Passage, unfenced
 
-Level = Literal["info", "warning", "error"]
 PROMPT_LINES = 12
 THINKING_LINES = 3
 
@@ -35,7 +35,6 @@ class Block:
         self._source = source
         self.seq = 0
         self.version = 0
-        self.opened = False  # It starts unfolded.
 
     @property
     def source(self) -> str:

@@ -16,11 +16,18 @@ from tui_agent.domain.events.rewind import Redone, Rewound
 from tui_agent.domain.events.todos import TodosWritten
 from tui_agent.domain.events.user_shell import ShellRan
 from tui_agent.domain.messages import Text, Thinking
-from tui_agent.domain.signals import Delta, OwnCommandStarted, Retrying, Signal, ToolOutput, Waiting
+from tui_agent.domain.signals import (
+    Delta,
+    Level,
+    OwnCommandStarted,
+    Retrying,
+    Signal,
+    ToolOutput,
+    Waiting,
+)
 from tui_agent.ui.panes.transcript.blocks import (
     Aside,
     Block,
-    Level,
     NoticeBlock,
     PromptBlock,
     ThinkingBlock,

@@ -144,7 +144,7 @@ class Window:
             self.top = self._offset(self._start(), direction * hidden)
 
     def is_unfolded(self, block: Block) -> bool:
-        return block.foldable and (self.look.unfolded or block.opened) != (block in self._flipped)
+        return block.foldable and self.look.unfolded != (block in self._flipped)
 
     def set_unfolded(self, index: int, unfolded: bool) -> None:
         """The block's first line stays where it is, or comes into view."""

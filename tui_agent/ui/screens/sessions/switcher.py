@@ -15,6 +15,7 @@ from tui_agent.store.archive import Archive
 from tui_agent.store.search import Hit
 from tui_agent.store.sessions import SessionRow
 from tui_agent.store.words import MAX_QUERY, Query
+from tui_agent.ui.desk import NARROW_BELOW
 from tui_agent.ui.rendering.lines import render_text
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.screens.dialog import Dialog
@@ -66,7 +67,7 @@ class Switcher(Dialog[tuple[str, Entry | None]]):
     Switcher.-narrow #sides { layout: vertical; }
     Switcher.-narrow #preview { border-left: none; border-top: solid $border; }
     """
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (NARROW_BELOW, "-wide")]  # noqa: RUF012
 
     def __init__(self, archive: Archive, view: View) -> None:
         super().__init__()
