@@ -16,13 +16,13 @@ from collections.abc import Iterator
 from statistics import median, quantiles
 
 from benchmarks.common import scratch_project
-from benchmarks.terminal import on_terminal, read_until, type_letters
 from tests.support.history import exchange
 from tests.support.model_server import ModelServer
 from tests.support.plans import plan_and_dispatch, task
 from tests.support.process import COMMAND
 from tests.support.reports import script_reports
 from tests.support.script import Say
+from tests.support.terminal import on_terminal, read_until, type_letters
 from tests.support.transcript import store
 from tests.support.ui import WIDE, running
 from tui_agent.domain.agents import ROOT
@@ -74,7 +74,7 @@ def time_keys(model: ModelServer, children: int, keys: int) -> list[float]:
 
     model.script = script
     argv = [*COMMAND, "--resume", "keys", "--permission-mode", "bypass", "Build it"]
-    with on_terminal(argv) as terminal:
+    with on_terminal(argv) as (terminal, _):
         deadline = time.monotonic() + 120
         while len(streams) <= children:
             assert time.monotonic() < deadline, f"only {len(streams)} agents are streaming"

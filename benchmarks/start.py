@@ -13,8 +13,8 @@ from collections import defaultdict
 from statistics import median
 
 from benchmarks.common import scratch_project
-from benchmarks.terminal import on_terminal, read_until, type_letters
 from tests.support.process import COMMAND
+from tests.support.terminal import on_terminal, read_until, type_letters
 
 KEYS_WHILE_LOADING = 30  # They last about as long as the SDK's import.
 MODELS = {"anthropic": "anthropic/scripted", "openai": "openai/scripted"}
@@ -39,7 +39,7 @@ def to_exit(*argv: str) -> float:
 def launch(argv: list[str], keys: int) -> tuple[float, list[float]]:
     """The time until a first key is echoed, and that of each later key."""
     started = time.perf_counter()
-    with on_terminal(argv) as terminal:
+    with on_terminal(argv) as (terminal, _):
         assert read_until(terminal, "anything", 30), "there is no prompt"
         os.write(terminal, "ю".encode())
         assert read_until(terminal, "ю", 30), "the key was never painted"

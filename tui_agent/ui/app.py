@@ -16,6 +16,7 @@ from tui_agent.config.sections.interface import InterfaceSettings
 from tui_agent.config.settings import Settings
 from tui_agent.domain.text import printable
 from tui_agent.ui.desk import Desk
+from tui_agent.ui.driver import TerminalDriver
 from tui_agent.ui.frame import Frame
 from tui_agent.ui.keymap import canonical, restore_alt_digits
 from tui_agent.ui.launch import Launch
@@ -32,7 +33,7 @@ class AgentApp(App[str], inherit_bindings=False):
     def __init__(self, launch: Launch) -> None:
         if not os.environ.get("NO_COLOR"):
             os.environ.pop("NO_COLOR", None)  # An empty one is unset by convention; not to Textual.
-        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        super().__init__(TerminalDriver, ansi_color=True if "NO_COLOR" in os.environ else None)
         settings = Settings.load(Project.at(launch.options.cwd), trusted=launch.options.trust)
         self.launch = launch
         self.frame = Frame(self, settings[InterfaceSettings])

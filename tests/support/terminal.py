@@ -15,12 +15,12 @@ LETTERS = "бгджзилпфцчшщ"  # Nothing else on the screen holds them.
 
 
 @contextmanager
-def on_terminal(argv: list[str]) -> Iterator[int]:
+def on_terminal(argv: list[str]) -> Iterator[tuple[int, subprocess.Popen]]:
     terminal, line = pty.openpty()
     termios.tcsetwinsize(line, (45, 160))
     program = subprocess.Popen(argv, stdin=line, stdout=line, stderr=line, start_new_session=True)
     try:
-        yield terminal
+        yield terminal, program
     finally:
         program.kill()
         program.wait()
