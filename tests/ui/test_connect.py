@@ -1,4 +1,5 @@
 import json
+import socket
 import tomllib
 
 import pytest
@@ -10,6 +11,7 @@ from tui_agent.config.sections.models import ProviderSettings
 from tui_agent.config.settings import user_settings_file
 from tui_agent.domain.errors import ConfigError
 from tui_agent.providers.connecting import Connection, full_address, list_models
+from tui_agent.providers.contract import ProviderError
 from tui_agent.providers.endpoints import NO_KEY, find_endpoint
 
 
@@ -76,6 +78,15 @@ async def test_lists_models_where_the_server_can(server, protocol, path, listed)
     connection = Connection("mine", ProviderSettings(server.url + path, protocol), KEY)
 
     assert len(await list_models(connection)) == listed
+
+
+async def test_a_server_that_is_down_is_named_before_a_model_is_asked_for():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{deaf.getsockname()[1]}/v1"
+
+        with pytest.raises(ProviderError, match=f"Cannot reach {address}"):
+            await list_models(Connection("mine", ProviderSettings(address)))
 
 
 def test_a_stored_key_goes_only_to_its_own_address(monkeypatch):

@@ -99,7 +99,7 @@ class _Lister(SdkProvider):
             listing: Any = await self._client.get(path, cast_to=object)
             return list(dict.fromkeys(str(model["id"]) for model in listing["data"]))
         except self._sdk.APIError as error:
-            if (failure := self._explain(error)).kind in ("auth", "unreachable"):
+            if (failure := self._explain(error)).kind in ("auth", "disconnected"):
                 raise failure from error
         except (ValueError, LookupError, TypeError):
             pass
