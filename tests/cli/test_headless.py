@@ -127,6 +127,15 @@ def test_a_passing_error_followed_by_success_is_status_0(cli, model):
     assert (ran.status, ran.out) == (0, "Fine.\n")
 
 
+def test_model_alone_offers_those_used_and_those_configured(cli, configure):
+    configure('fallback_model = "openai/spare"')
+    cli("-p", "Hi", "--model", "anthropic/earlier")
+
+    offered = [line.split()[1] for line in cli("-p", "/model").out.splitlines() if line[:1] == "/"]
+
+    assert offered == ["anthropic/earlier", "openai/spare"]
+
+
 def test_a_slash_command_runs_and_a_path_is_a_prompt(cli, model):
     assert "openai-chat/scripted" in cli("-p", "/model").out
     assert not model.requests

@@ -7,6 +7,7 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events.session import ModeChanged, ModelChanged, SessionRenamed
 from tui_agent.domain.text import one_line
 from tui_agent.runtime.wiring import Wiring
+from tui_agent.store.sessions import list_sessions
 
 
 def install(wiring: Wiring) -> None:
@@ -49,7 +50,16 @@ class _Handlers:
     async def model_command(self, model: str) -> SlashReply:
         if model:
             await self.set_model(SetModel(model))
-        return SlashReply(f"The model is `{self._state.model or 'not set'}`.")
+        others = () if model else await self._other_models()
+        options = tuple(SlashOption(each, f"/model {each}") for each in others)
+        return SlashReply(f"The model is `{self._state.model or 'not set'}`.", options)
+
+    async def _other_models(self) -> list[str]:
+        """Those that this project's sessions use, the latest first, and then the configured."""
+        host, settings = self._host, self._host.models.settings
+        used = (row.model for row in await list_sessions(host.log.database))
+        known = (*used, host.default_model, settings.fallback_model, *settings.models)
+        return [each for each in dict.fromkeys(known) if each and each != self._state.model]
 
     async def mode_command(self, name: str) -> SlashReply:
         if not name:
