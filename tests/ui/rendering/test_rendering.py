@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pygments.lexers import find_lexer_class_for_filename
 from textual.theme import BUILTIN_THEMES
 
 from tui_agent.ui.rendering.diff import render_diff
@@ -8,7 +9,7 @@ from tui_agent.ui.rendering.lines import emphasise, render_text, span, text_of, 
 from tui_agent.ui.rendering.markdown import render_markdown
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.rendering.passages import LONG, Passage, split
-from tui_agent.ui.rendering.syntax import highlight
+from tui_agent.ui.rendering.syntax import _lexer, highlight
 
 
 def palette_for(name):
@@ -151,3 +152,10 @@ def test_passages_drawn_apart_read_like_the_whole():
         lines += render_markdown(f"{each.opener}\n{each.text}", 40, DARK)
     assert max(each.text.count("\n") for each in passages) <= LONG + 3
     assert shown(lines) == shown(render_markdown(text, 40, DARK))
+
+
+@pytest.mark.parametrize("name", ["a.h", "CMakeLists.txt", "Makefile.am", "ls.1", "a.php5", "a.zz"])
+def test_a_file_gets_the_lexer_that_pygments_would_find(name):
+    found = _lexer(name, "")
+
+    assert (found and type(found)) is find_lexer_class_for_filename(name)

@@ -1,6 +1,8 @@
 """Syntax highlighting. Pygments is imported when the first code is drawn."""
 
+import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Any
 
@@ -67,13 +69,21 @@ def highlight(
 def _lexer(file_name: str, language: str) -> Any:
     if not (file_name or language):
         return None
-    from pygments import lexers, util  # type: ignore[import-untyped]
+    from pygments import lexers  # type: ignore[import-untyped]
 
-    try:
-        return lexers.get_lexer_by_name(language)
-    except util.ClassNotFound:
-        kind = lexers.find_lexer_class_for_filename(file_name or f"code.{language}")
-        return kind() if kind else None
+    # Pygments' own search compiles a thousand patterns first, which takes a tenth of a second.
+    known, file_name = list(lexers.get_all_lexers(plugins=False)), file_name or f"code.{language}"
+    found = [(name, "") for name, aliases, _, _ in known if language in aliases][:1] or [
+        (name, glob) for name, _, globs, _ in known for glob in globs if _matches(file_name, glob)
+    ]
+    kinds = [(lexers.find_lexer_class(name), "*" not in glob) for name, glob in found]
+    ranked = sorted(kinds, key=lambda each: (each[0].priority + each[1] / 2, each[0].__name__))
+    return ranked[-1][0]() if ranked else None
+
+
+def _matches(file_name: str, glob: str) -> bool:
+    plain_parts = re.split(r"\[.*?\]|[*?]", glob)
+    return all(part in file_name for part in plain_parts) and fnmatchcase(file_name, glob)
 
 
 @cache
