@@ -28,7 +28,7 @@ class Checkpoints(CallHooks, TurnHooks):
         self._written: dict[Path, bool] = {}  # With whether the file existed.
         self._writes_anywhere = True  # Also when a crash has left a checkpoint open.
         self._failed_this_turn = self._warned = False
-        journal.fold(self.book.apply)
+        journal.fold(self.book.apply, *self.book.KINDS)
 
     async def before_turn(self, agent: AgentState) -> None:
         if agent.spec.id == ROOT:

@@ -1,7 +1,6 @@
 """Starting the full-screen interface."""
 
 import argparse
-import gc
 import logging
 import sys
 from logging.handlers import RotatingFileHandler
@@ -29,8 +28,6 @@ def run_interface(launch: Launch) -> int:
         raise ConfigError(
             "There is no terminal here. For a script or a pipe, use --print or --plain."
         )
-    # Drawing allocates so much that Python's own thresholds would stall the keys every few seconds.
-    gc.set_threshold(20_000, 20, 50)
     # Libraries load in threads, and a key waits this long for them at each of its system calls.
     sys.setswitchinterval(0.001)
     import_heavy("tui_agent.ui.app")

@@ -48,6 +48,16 @@ class Undone:
 class CheckpointBook:
     """`points` are still in the conversation, and `checkpoints` are still in the files."""
 
+    KINDS = (
+        TurnStarted,
+        InputTaken,
+        CheckpointOpened,
+        CheckpointClosed,
+        TaskChanged,
+        Rewound,
+        Redone,
+    )
+
     points: list[Point] = field(default_factory=list)
     checkpoints: dict[int, CheckpointClosed] = field(default_factory=dict)
     undone: list[Undone] = field(default_factory=list)

@@ -48,7 +48,7 @@ class Keeper(TurnHooks):
         self._looked_up: set[str] = set()
         self._warned: set[str] = set()
         self._extractions = 0
-        journal.fold(self.turns.apply)
+        journal.fold(self.turns.apply, *self.turns.KINDS)
 
     async def before_turn(self, agent: AgentState) -> None:
         self._recalled[agent.spec.id] = []

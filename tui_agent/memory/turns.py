@@ -34,6 +34,8 @@ class Turn:
 
 
 class Turns:
+    KINDS = (TurnStarted, InputQueued, InputTaken, ReplyReceived, TurnEnded)
+
     def __init__(self, session_id: str) -> None:
         self.recent = deque([Turn(0)], maxlen=TURNS_IN_DIGEST + SPARED_TURNS)
         self._session_id = session_id

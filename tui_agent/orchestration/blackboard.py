@@ -48,7 +48,7 @@ class Blackboard:
         self._journal, self._state = journal, journal.state
         self._posted: Counter[str] = Counter()
         self._addressed: Counter[tuple[str, str]] = Counter()
-        journal.fold(self._count)
+        journal.fold(self._count, PostAdded, TaskChanged, InputQueued)
 
     async def post(self, author: str, draft: Draft) -> Post:
         require_postable(draft.message)

@@ -12,7 +12,7 @@ class Drafts:
     def __init__(self, journal: Journal) -> None:
         self._saved: dict[str, Draft] = {}
         self._approved: dict[str, Draft] = {}
-        journal.fold(self._fold)
+        journal.fold(self._fold, DraftSaved, TaskChanged)
 
     def saved(self, task: Task) -> Draft | None:
         return _for_attempt(self._saved, task)

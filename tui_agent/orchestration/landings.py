@@ -31,7 +31,7 @@ class Landings:
         self._repository, self._commits = repository, commits
         self._under_way: LandingBegun | None = None
         self.uncommitted: set[str] = set()  # The ids of merged tasks that are not settled.
-        journal.fold(self._follow)
+        journal.fold(self._follow, LandingBegun, TaskChanged, LandingSettled)
 
     async def land(self, seen: Task, begun: LandingBegun, *, tell_root: bool) -> Task:
         def begin(state: SessionState) -> Iterator[Event]:

@@ -25,7 +25,7 @@ class Allowances(TurnHooks):
         self._journal, self._policy = journal, policy
         self._of_input: dict[str, Allowance] = {}
         self._own: Allowance | None = None  # The session's, while it is held to a job's.
-        journal.fold(self._remember)
+        journal.fold(self._remember, ScheduleFired, ModeChanged)
 
     def present(self) -> Allowance:
         return Allowance(self._journal.state.mode, self._rules(_ALLOWED), self._rules(_DENIED))

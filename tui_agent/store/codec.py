@@ -21,16 +21,21 @@ def encode(event: Event) -> tuple[Event, str]:
 
 
 def decode(name: str, version: int, payload: str) -> Event:
+    try:
+        return _decoder(name, version).decode(payload)
+    except msgspec.DecodeError as error:
+        raise StoreError(f"A stored {name} event is damaged: {error}.") from None
+
+
+@cache
+def _decoder(name: str, version: int) -> msgspec.json.Decoder[Event]:
     kind = event_types().get(name)
     if kind is None or version > kind.version:
         raise StoreError(
             f"This session holds an event ({name}, version {version}) from a newer tui-agent. "
             "Upgrade to open it."
         )
-    try:
-        return msgspec.json.decode(payload, type=kind)
-    except msgspec.DecodeError as error:
-        raise StoreError(f"A stored {name} event is damaged: {error}.") from None
+    return msgspec.json.Decoder(kind)
 
 
 @cache

@@ -11,6 +11,7 @@ from tui_agent.domain.state import SessionState
 from tui_agent.store.leases import Lease
 from tui_agent.store.log import EventLog
 
+Fold = Callable[[Record], None]
 Subscriber = Callable[[Record | Signal], None]
 Decision = Callable[[SessionState], Iterable[Event]]
 
@@ -22,13 +23,17 @@ class Journal:
         self.log = log
         self._lease = lease
         self.state = SessionState(session_id)
-        self._folds: list[Callable[[Record], None]] = [self.state.apply]
+        self._folds: dict[type[Event], list[Fold]] = {}
         self._subscribers: list[Subscriber] = []
         self._turn = asyncio.Lock()
 
-    def fold(self, apply: Callable[[Record], None]) -> None:
-        """Keep a feature's own state: `apply` gets every record, stored and new. Before `load`."""
-        self._folds.append(apply)
+    def fold(self, apply: Fold, *kinds: type[Event]) -> None:
+        """Keep a feature's own state: `apply` gets each record of `kinds`, stored and new.
+
+        Call it before `load`. Naming the kinds keeps a long session quick to open.
+        """
+        for kind in kinds:
+            self._folds.setdefault(kind, []).append(apply)
 
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
         """A subscriber must not block. Returns the function that ends the subscription."""
@@ -64,7 +69,8 @@ class Journal:
                 self._publish(record)
 
     def _apply(self, record: Record) -> None:
-        for apply in self._folds:
+        self.state.apply(record)
+        for apply in self._folds.get(type(record.event), ()):
             apply(record)
 
     def _publish(self, update: Record | Signal) -> None:

@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from tui_agent.config.resources import modules_in
 from tui_agent.domain.events import AgentEvent, Event, Record
@@ -11,6 +12,8 @@ from tui_agent.store.database import Database
 from tui_agent.store.leases import Lease
 
 _PROJECTIONS = "tui_agent.store.projections"
+_COLUMNS = "seq, at, type, version, payload"
+_SELECT = f"SELECT {_COLUMNS} FROM events"
 _INSERT = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)"
 
 
@@ -39,7 +42,7 @@ class EventLog:
     ) -> list[Record]:
         only_agent, values = (" AND agent_id = ?", [agent_id]) if agent_id else ("", [])
         rows = await self.database.fetch(
-            f"SELECT * FROM events WHERE session_id = ? AND seq > ?{only_agent} ORDER BY seq",
+            f"{_SELECT} WHERE session_id = ? AND seq > ?{only_agent} ORDER BY seq",
             [session_id, after, *values],
         )
         return list(map(_record, rows))
@@ -47,7 +50,7 @@ class EventLog:
     async def page(self, session_id: str, agent_id: str, before: int, size: int) -> list[Record]:
         """An agent's last `size` records below the seq `before`, oldest first."""
         rows = await self.database.fetch(
-            "SELECT * FROM events WHERE session_id = ? AND agent_id = ? AND seq < ?"
+            f"{_SELECT} WHERE session_id = ? AND agent_id = ? AND seq < ?"
             " ORDER BY seq DESC LIMIT ?",
             [session_id, agent_id, before, size],
         )
@@ -63,14 +66,17 @@ def _replay(connection: sqlite3.Connection) -> int:
         for table in projection.TABLES:
             connection.execute(f"DELETE FROM {table}")
     replayed = 0
-    for row in connection.execute("SELECT * FROM events ORDER BY seq"):
-        _project(connection, row["session_id"], _record(row))
+    for session_id, *row in connection.execute(
+        f"SELECT session_id, {_COLUMNS} FROM events ORDER BY seq"
+    ):
+        _project(connection, session_id, _record(row))
         replayed += 1
     return replayed
 
 
-def _record(row: sqlite3.Row) -> Record:
-    return Record(row["seq"], row["at"], codec.decode(row["type"], row["version"], row["payload"]))
+def _record(row: Iterable[Any]) -> Record:
+    seq, at, name, version, payload = row
+    return Record(seq, at, codec.decode(name, version, payload))
 
 
 def _project(connection: sqlite3.Connection, session_id: str, record: Record) -> None:

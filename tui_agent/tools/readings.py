@@ -17,7 +17,7 @@ class Readings:
         self._journal = journal
         self._seen: dict[str, Sightings] = {}
         self._before_rewinds: list[Sightings] = []
-        journal.fold(self._apply)
+        journal.fold(self._apply, FileSeen, Rewound, Redone)
 
     async def note(self, reader: str, path: Path, version: Version | None) -> None:
         digest = version.digest if version else ""

@@ -1,6 +1,7 @@
 """The Textual application: it draws the first frame, feeds input to the frame, and ends."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections import deque
@@ -31,6 +32,8 @@ class AgentApp(App[str], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, launch: Launch) -> None:
+        # Drawing allocates so much that Python's thresholds would stall the keys every few seconds.
+        gc.set_threshold(20_000, 20, 50)
         if not os.environ.get("NO_COLOR"):
             os.environ.pop("NO_COLOR", None)  # An empty one is unset by convention; not to Textual.
         super().__init__(TerminalDriver, ansi_color=True if "NO_COLOR" in os.environ else None)

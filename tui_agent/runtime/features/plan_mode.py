@@ -22,7 +22,7 @@ class _PlanModeNotes(TurnHooks):
             False: prompt(__name__, "plan_mode_off"),
         }
         self._last_note = self._notes[False]
-        wiring.journal.fold(self._remember)
+        wiring.journal.fold(self._remember, InputQueued, HistoryRestored)
 
     async def before_request(self, agent: AgentState) -> None:
         note = self._notes[self._wiring.state.mode == "plan"]
