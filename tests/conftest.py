@@ -29,6 +29,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since each test also waits for programs and the disk."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_collection_finish():
     """As the program does for its interface. Python's own thresholds cost a tenth of the run."""
     gc.freeze()
