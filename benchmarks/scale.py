@@ -8,6 +8,7 @@ Each size runs in a fresh process. It fails if a figure grows faster than the wo
 """
 
 import asyncio
+import os
 import resource
 import sys
 import time
@@ -35,14 +36,19 @@ NOISE = 1.25  # Ten times the work may take this much more than ten times as lon
 
 
 class Model:
-    """`answer` maps a request to calls, as (tool, arguments), or to none."""
+    """`answer` maps a request to calls, as (tool, arguments), or to none.
 
-    def __init__(self, answer):
-        self.answer = answer
+    Children get their answers once `wave` of them have asked, so a wave's time holds no reports.
+    """
+
+    def __init__(self, answer, wave):
+        self.answer, self.wave = answer, asyncio.Barrier(wave)
 
     async def complete(self, request, on_delta):
         msgspec.json.encode(encode(request))
         calls = [ToolCall(new_id(), *call) for call in self.answer(request)]
+        if is_child(request):
+            await self.wave.wait()
         return Reply(tuple(calls) or (Text("Done."),), Usage(), "end_turn")
 
     async def warm_up(self):
@@ -52,8 +58,12 @@ class Model:
         pass
 
 
-def runtime(answer):
-    providers = {"scripted": Model(answer)}
+def is_child(request):
+    return any(tool.name == "report" for tool in request.tools)
+
+
+def runtime(answer, wave=1):
+    providers = {"scripted": Model(answer, wave)}
     return Runtime(Options(model="scripted/model", permission_mode="bypass", providers=providers))
 
 
@@ -90,7 +100,7 @@ def planning(children, first_requests):
     """The root dispatches once. Each child writes a file and reports."""
 
     def answer(request):
-        if any(tool.name == "report" for tool in request.tools):
+        if is_child(request):
             first_requests.append(time.perf_counter())
             written = ("write_file", {"path": f"{new_id()}.txt", "content": "new"})
             return [written, ("report", {"status": "done", "summary": "Written."})]
@@ -105,11 +115,13 @@ def planning(children, first_requests):
 
 async def repository(files):
     make_repository(files)
+    os.sync()  # Or each timing would pay for writing back the files of the step before.
     started = time.perf_counter()
     for number in range(WAVE):
         git(Path.cwd(), "worktree", "add", "--quiet", "--detach", f"../serial/{number}")
     figures, asked = {"20 serial git worktree add": time.perf_counter() - started}, []
-    async with runtime(planning(WAVE, asked)) as opened:
+    os.sync()
+    async with runtime(planning(WAVE, asked), WAVE) as opened:
         figures["checkpoint"] = await timed(opened.host.repository.snapshot())
         session, started = await opened.new_session(), time.perf_counter()
         await ask(session)
