@@ -36,8 +36,7 @@ class Shelf:
         """Commits made in the worktree stay reachable too."""
         latest = await self.latest(path)
         await self._worktrees.mend(path, latest)
-        worktree = Repository(path)
-        snapshot, head = await worktree.survey(), await worktree.head()
+        snapshot, head = await self._worktrees.survey(path), await Repository(path).head()
         tree = await self._without_furniture(path, snapshot.tree)
         # The commits and edits in a submodule exist in this folder alone.
         changed = [each for each in snapshot.submodules if await _was_changed(path, each, latest)]
@@ -59,7 +58,8 @@ class Shelf:
 
     async def note_furniture(self, path: Path, start: str) -> None:
         """Record what the set-up command made of the commit `start`: that is nobody's work."""
-        commit = await self._repository.commit(await Repository(path).snapshot(), "Set up", start)
+        snapshot = await self._worktrees.survey(path)
+        commit = await self._repository.commit(snapshot.tree, "Set up", start)
         await self._repository.keep(f"{_ref(path)}.setup", commit)
 
     async def _without_furniture(self, path: Path, tree: str) -> str:

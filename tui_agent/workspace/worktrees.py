@@ -11,9 +11,11 @@ from tui_agent.workspace.git import GitError, git, joined
 from tui_agent.workspace.locks import folder_lock
 from tui_agent.workspace.repository import Repository
 from tui_agent.workspace.scratch_index import unconverted
+from tui_agent.workspace.snapshots import Snapshot
 from tui_agent.workspace.trash import Trash
 
 CHECKOUTS_AT_ONCE = 3
+SURVEYS_AT_ONCE = 3  # Each holds a list of every file: 30 MB for 50,000.
 
 
 def is_ready(path: Path) -> bool:
@@ -32,6 +34,7 @@ class Worktrees:
         self._trash = Trash(folder.with_name("trash"))
         self._turn = asyncio.Lock()
         self._checkouts = asyncio.Semaphore(CHECKOUTS_AT_ONCE)
+        self._surveys = asyncio.Semaphore(SURVEYS_AT_ONCE)
 
     async def create(self, path: Path, commit: str) -> None:
         """The caller furnishes it, and then calls `mark_ready`."""
@@ -39,6 +42,10 @@ class Worktrees:
             await self.remove(path)
             await self._register(path, commit)
             await self.reset(path, commit)
+
+    async def survey(self, path: Path) -> Snapshot:
+        async with self._surveys:
+            return await Repository(path).survey()
 
     def mark_ready(self, path: Path) -> None:
         _ready_mark(path).touch()
