@@ -150,6 +150,15 @@ def test_always_offers_the_narrowest_useful_rules_and_they_work(judge, line, rul
     assert judge("rm app.py x.pyc", allow=rules).verdict == "ask"
 
 
+def test_include_spares_a_recursive_grep_the_question_only_if_it_leaves_the_secret_out(judge):
+    narrow = ["grep -r x . --include='*.py'", "grep -r --include '*.py' --exclude-dir=a x"]
+    wide = ["grep -r x . --include='*'", "grep -r x --include='*.py' --include='.en?'"]
+    wide += ["grep -r x --exclude=a --include='*.py'", "grep -r --color=never x", "grep -rA 2 x"]
+
+    assert verdicts(judge, narrow) == dict.fromkeys(narrow, "allow")
+    assert verdicts(judge, wide) == dict.fromkeys(wide, "ask")
+
+
 def test_a_read_ban_covers_the_root_file_the_shell_and_a_childs_copy(judge, repo, child):
     for rule in ("Read(**/.env*)", "Read(./.env)", "Read(/.env)", f"Read(/{repo}/.env)"):
         for need in (ReadPath(repo / ".env"), "cat .env", "cp .env x", "grep -r DUMMY"):

@@ -133,7 +133,7 @@ class LineJudge:
             named = programs.named_paths(command.program, arguments)
             yield from self._reads(named, permit, contents=command.program not in programs.LISTERS)
             if programs.searches_hidden_files(command.program, arguments):
-                yield from self._swept_up(named or ["."], command, permit)
+                yield from self._swept_up(named, command, permit)
 
     def _other(self, command: Command) -> Iterator[Decision]:
         program, arguments = command.program, self._arguments(command) or command.arguments
@@ -172,9 +172,13 @@ class LineJudge:
         self, names: list[str], command: Command, permit: Decision | None
     ) -> Iterator[Decision]:
         """A recursive search would print a guarded file that it never names."""
-        for folder in {start / name for name in names for start in self._folders}:
+        # An option's value is among the names, and must not hide that the default is searched.
+        named = {start / name for name in names for start in self._folders}
+        for folder in set(filter(os.path.lexists, named)) or self._folders:
             with suppress(OSError, ValueError):
                 for path in islice(folder.iterdir(), MAX_MATCHES):
+                    if programs.skips_file(command.arguments, path.name) and not path.is_dir():
+                        continue
                     found = self.paths.objection(path, self.scope, self.mode, writes=False)
                     if found and found.rule:
                         reason = f"{found.reason} for {path.name}, which the grep tool leaves out"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 
 from tui_agent.permissions.command import FIND_RUNNERS
 
@@ -86,7 +87,15 @@ def searches_hidden_files(program: str, arguments: Arguments) -> bool:
     if program == "rg":
         return has_option(arguments, "u.", "hidden", "unrestricted")
     recursive = program in ("grep", "egrep", "fgrep") and has_option(arguments, "rR", "recursive")
-    return recursive and not has_option(arguments, "lLcq", "include")
+    return recursive and not has_option(arguments, "lLcq")
+
+
+def skips_file(arguments: Arguments, name: str) -> bool:
+    """Whether grep's `--include` surely leaves it out. An `--exclude` can let the rest back in."""
+    joined = "".join(f"\0{argument}" for argument in arguments)
+    globs = re.findall(r"\0--include[=\0]([\w*.-]+)(?![^\0])", joined)
+    plain = len(globs) == joined.count("\0--inc") and not re.search(r"\0--ex(?!clude-dir)", joined)
+    return plain and bool(globs) and not any(fnmatchcase(name, glob) for glob in globs)
 
 
 def acts_through_options(program: str, arguments: Arguments) -> list[str]:
