@@ -66,7 +66,7 @@ class AnswerCheck(TurnHooks):
             await self._crew.tell(ROOT, self._request, "note")
 
     async def before_stop(self, agent: AgentState) -> None:
-        tasks = self._state.plan.tasks if self._state.plan else ()
+        tasks = self._state.tasks
         if agent.spec.id != ROOT or any(task.status in WORKING for task in tasks):
             return
         try:

@@ -103,7 +103,7 @@ class Tally:
                 f"Nobody was there to approve: {_named(personal)}. No --allowedTools rule stands "
                 "in for that answer; carry on in a terminal with `tui-agent --continue`."
             )
-        tasks = self._state.plan.tasks if self._state.plan else []
+        tasks = self._state.tasks
         if left := [f"{task.id} ({task.status})" for task in tasks if task.status not in CLOSED]:
             problems.append(
                 f"Tasks left unmerged: {', '.join(left)}. Review them with `tui-agent --continue`, "

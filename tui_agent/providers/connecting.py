@@ -82,9 +82,13 @@ async def list_models(connection: Connection) -> list[str]:
         await provider.close()
 
 
+def trial_request(model: str) -> Request:
+    return Request(model, "Be brief.", [UserMessage("Say OK.")], max_output=16)
+
+
 async def try_model(connection: Connection, model: str) -> None:
     """Some services list their models to anybody, so only a request tests the key."""
-    request = Request(model, "Be brief.", [UserMessage("Say OK.")], max_output=16)
+    request = trial_request(model)
     provider = SdkProvider(connection.endpoint())
     try:
         await _within(TRIAL_SECONDS, connection, provider.complete(request, lambda *_: None))

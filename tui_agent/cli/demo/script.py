@@ -61,7 +61,7 @@ class Scene:
         return [Text(f"{_LINES[outcome]}\n\n{_LINES['the_end']}")]
 
     def _as_child(self) -> list[Part]:
-        tasks = self._state.plan.tasks if self._state.plan else []
+        tasks = self._state.tasks
         task = next((t for t in tasks if t.agent_id == self._agent.spec.id), None)
         if task is None or task.status != "running":
             return [Text(_LINES["nothing_to_do"])]

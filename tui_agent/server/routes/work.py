@@ -8,6 +8,7 @@ from tui_agent.domain.commands import Command
 from tui_agent.domain.commands.plan import CancelTask, DispatchTasks, PostToBoard
 from tui_agent.domain.commands.session import AnswerItem
 from tui_agent.domain.inbox import Answer, InboxItem, ItemKind
+from tui_agent.domain.plan import plan_json
 from tui_agent.server.endpoint import Done, Endpoint, InSession
 from tui_agent.server.hub import Hub
 
@@ -30,8 +31,7 @@ class Answering(InSession, frozen=True):
 
 async def plan(hub: Hub, asked: InSession) -> Json:
     """The plan, as `tui-agent plan --json` prints it."""
-    found = (await hub.state(asked.session_id)).plan
-    return found.as_json() if found else {"revision": 0, "steps": []}
+    return plan_json((await hub.state(asked.session_id)).plan)
 
 
 async def dispatch(hub: Hub, asked: OnTask) -> Done:
