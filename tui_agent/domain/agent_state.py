@@ -124,11 +124,12 @@ class AgentState:
 
     def _add_reply(self, reply: ReplyReceived) -> None:
         self._append(reply.message)
-        self.open_calls.update((call.id, call) for call in reply.message.calls)
+        for call in (calls := reply.message.calls):
+            self.open_calls[call.id] = call
         self._charge(reply.usage)
-        if reply.usage.prompt:
-            self.context_tokens = reply.usage.prompt + reply.usage.output
+        if prompt := reply.usage.prompt:
+            self.context_tokens = prompt + reply.usage.output
             self.history_tokens_counted = self.history_tokens
         continued = self.last_text if self.stop_reason == "max_tokens" else ""
         self.last_text = continued + reply.message.text or self.last_text
-        self.stop_reason = "tool_use" if reply.message.calls else reply.stop_reason
+        self.stop_reason = "tool_use" if calls else reply.stop_reason

@@ -59,11 +59,11 @@ class AssistantMessage(Data, frozen=True, tag="assistant"):
 
     @property
     def text(self) -> str:
-        return "\n\n".join(part.text for part in self.parts if isinstance(part, Text))
+        return "\n\n".join([part.text for part in self.parts if type(part) is Text])
 
     @property
     def calls(self) -> list[ToolCall]:
-        return [part for part in self.parts if isinstance(part, ToolCall)]
+        return [part for part in self.parts if type(part) is ToolCall]
 
 
 # `unanswered`: it needed a decision and nobody was there. `unknown`: it began before a crash.

@@ -64,10 +64,9 @@ class Turns:
                 self._from_channels.discard(event.input_id)
             case ReplyReceived():
                 turn.answered = event.message.text[:_KEPT_TEXT] or turn.answered
-                turn.used_memory |= any(
-                    call.name == "memory" and call.input.get("action") != "search"
-                    for call in event.message.calls
-                )
+                for call in event.message.calls:
+                    if call.name == "memory" and call.input.get("action") != "search":
+                        turn.used_memory = True
             case TurnEnded():
                 turn.outcome = event.outcome
 

@@ -12,6 +12,7 @@ from tui_agent.domain.agents import ROOT, AgentSpec
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import InputQueued
 from tui_agent.domain.signals import Signal
+from tui_agent.domain.text import fenced
 from tui_agent.ui.pane import Pane
 from tui_agent.ui.panes.transcript.activity import SPINNER_SECONDS, Activity
 from tui_agent.ui.panes.transcript.blocks import Aside, Look
@@ -27,6 +28,8 @@ from tui_agent.ui.rendering.palette import palette_of
 if TYPE_CHECKING:
     from tui_agent.runtime.session import Session
     from tui_agent.ui.frame import Frame
+
+_USUAL_LANGUAGES = ("sh", "python", "typescript", "json")
 
 
 class Display(Pane):
@@ -48,7 +51,8 @@ class Display(Pane):
 
     def on_mount(self) -> None:
         """Load the parser and the highlighter now, or they would hold up the first reply."""
-        self.frame.spawn(asyncio.to_thread(render_markdown, "```sh\nls\n```", 80, self.palette))
+        sample = "\n".join(fenced("x", language) for language in _USUAL_LANGUAGES)
+        self.frame.spawn(asyncio.to_thread(render_markdown, sample, 80, self.palette))
 
     def on_unmount(self) -> None:
         self._pacer.stop()
