@@ -72,13 +72,18 @@ def _lexer(file_name: str, language: str) -> Any:
     from pygments import lexers  # type: ignore[import-untyped]
 
     # Pygments' own search compiles a thousand patterns first, which takes a tenth of a second.
-    known, file_name = list(lexers.get_all_lexers(plugins=False)), file_name or f"code.{language}"
-    found = [(name, "") for name, aliases, _, _ in known if language in aliases][:1] or [
-        (name, glob) for name, _, globs, _ in known for glob in globs if _matches(file_name, glob)
-    ]
-    kinds = [(lexers.find_lexer_class(name), "*" not in glob) for name, glob in found]
-    ranked = sorted(kinds, key=lambda each: (each[0].priority + each[1] / 2, each[0].__name__))
-    return ranked[-1][0]() if ranked else None
+    file_name, candidates = file_name or f"code.{language}", []
+    for name, aliases, globs, _ in lexers.get_all_lexers(plugins=False):
+        if language in aliases:
+            return lexers.find_lexer_class(name)()
+        candidates += [(name, glob) for glob in globs if _matches(file_name, glob)]
+    kinds = [(lexers.find_lexer_class(name), glob) for name, glob in candidates]
+    return max(kinds, key=lambda each: _rank(*each))[0]() if kinds else None
+
+
+def _rank(kind: Any, glob: str) -> tuple[float, str]:
+    """As Pygments ranks them: a whole name counts for more than a wildcard."""
+    return kind.priority + (0 if "*" in glob else 0.5), kind.__name__
 
 
 def _matches(file_name: str, glob: str) -> bool:
