@@ -154,6 +154,7 @@ def test_include_spares_a_recursive_grep_the_question_only_if_it_leaves_the_secr
     narrow = ["grep -r x . --include='*.py'", "grep -r --include '*.py' --exclude-dir=a x"]
     wide = ["grep -r x . --include='*'", "grep -r x --include='*.py' --include='.en?'"]
     wide += ["grep -r x --exclude=a --include='*.py'", "grep -r --color=never x", "grep -rA 2 x"]
+    wide += ["grep -r x . -- --include=a", "grep -r -e --include=a -e x ."]
 
     assert verdicts(judge, narrow) == dict.fromkeys(narrow, "allow")
     assert verdicts(judge, wide) == dict.fromkeys(wide, "ask")

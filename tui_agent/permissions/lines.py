@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
@@ -174,10 +175,11 @@ class LineJudge:
         """A recursive search would print a guarded file that it never names."""
         # An option's value is among the names, and must not hide that the default is searched.
         named = {start / name for name in names for start in self._folders}
+        globs = programs.included_globs(command.arguments)
         for folder in set(filter(os.path.lexists, named)) or self._folders:
             with suppress(OSError, ValueError):
                 for path in islice(folder.iterdir(), MAX_MATCHES):
-                    if programs.skips_file(command.arguments, path.name) and not path.is_dir():
+                    if not (any(fnmatchcase(path.name, glob) for glob in globs) or path.is_dir()):
                         continue
                     found = self.paths.objection(path, self.scope, self.mode, writes=False)
                     if found and found.rule:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 
 from tui_agent.permissions.command import FIND_RUNNERS
 
@@ -41,6 +40,8 @@ _GIT_LISTINGS = {
         "config": r"( --(global|local))? (--get(-all|-regexp)? \S+|--list|-l|\w+\.[\w.]+)",
     }.items()
 }
+# An `--exclude` can let the rest back in, and `--include` may be an operand or an option's value.
+_UNSURE_INCLUDE = re.compile(r"\0--ex(?!clude-dir)|\0--\0|\0(-\w*[ef]|--[\w-]+)\0--inc")
 _SED_ADDRESS = r"(\d+|\$|/[^/\\\[\n]*/)"
 _SED_STEP = rf"\s*({_SED_ADDRESS}(,\+?{_SED_ADDRESS})?)?([pdq=]|s/[^/\\\[\n]*/[^/\\\n]*/[gpI\d]*)"
 _SED_SCRIPT = re.compile(rf"{_SED_STEP}(;{_SED_STEP})*;?")
@@ -90,12 +91,12 @@ def searches_hidden_files(program: str, arguments: Arguments) -> bool:
     return recursive and not has_option(arguments, "lLcq")
 
 
-def skips_file(arguments: Arguments, name: str) -> bool:
-    """Whether grep's `--include` surely leaves it out. An `--exclude` can let the rest back in."""
+def included_globs(arguments: Arguments) -> list[str]:
+    """The names that grep's `--include` limits it to. Unless that is certain, all of them."""
     joined = "".join(f"\0{argument}" for argument in arguments)
     globs = re.findall(r"\0--include[=\0]([\w*.-]+)(?![^\0])", joined)
-    plain = len(globs) == joined.count("\0--inc") and not re.search(r"\0--ex(?!clude-dir)", joined)
-    return plain and bool(globs) and not any(fnmatchcase(name, glob) for glob in globs)
+    plain = len(globs) == joined.count("\0--inc") and not _UNSURE_INCLUDE.search(joined)
+    return globs if globs and plain else ["*"]
 
 
 def acts_through_options(program: str, arguments: Arguments) -> list[str]:
