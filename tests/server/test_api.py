@@ -36,6 +36,14 @@ async def test_a_conversation_can_be_had_read_searched_and_cleared(api, model):
     assert "low" in (await api.post("/chat", query="/effort", session_id=cleared))["reply"]
 
 
+async def test_clearing_a_session_that_has_a_worktree_gives_another_worktree(api, repo):
+    old = await api.runtime.new_session(worktree=True)
+
+    cleared = await api.post("/clear", sessionId=old.id)
+
+    assert api.runtime.open_sessions[cleared["sessionId"]].folder not in (repo, old.folder)
+
+
 async def test_prompts_to_a_busy_session_wait_and_each_gets_its_own_reply(api, model):
     slow = held(Say("First."))
     model.reply(slow, *[lambda seen: f"Re {seen.news}"] * 2)

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from tests.support.plans import plan_and_dispatch, task, team, write_and_report
 from tests.support.reports import script_reports
 from tests.support.script import Say, call
 from tests.support.sessions import PATIENCE
@@ -93,6 +94,7 @@ async def test_model_text_stays_text_and_the_sidebar_leads_to_it(api, model):
         await press(page, "accept-edits")
         await expect(page.locator("#status")).to_contain_text("accept-edits")
         await expect(page.locator("#status dt:text('Sandbox') + dd")).to_have_text("off")
+        await expect(page.locator("#status dt:text('Cost') + dd")).not_to_be_empty()
         await page.get_by_text("Memory", exact=True).click()
         await expect(page.locator("#memory .entry").first).to_be_visible()
 
@@ -104,3 +106,14 @@ async def test_model_text_stays_text_and_the_sidebar_leads_to_it(api, model):
         await page.locator("#asking").get_by_label("Your answer").fill("with milk")
         await page.keyboard.press("Enter")
         await expect(page.locator("#messages .prose").last).to_contain_text("Tea; with milk")
+
+        child = [call("bash", command="touch a.txt"), write_and_report({"b.txt": "1\n"})]
+        plan = plan_and_dispatch(task("a"))
+        model.script = team(lambda seen: plan if "Build it" in seen.news else "Waiting.", a=child)
+        await page.get_by_label("Message", exact=True).fill("Build it")
+        await press(page, "Send")
+        await press(page, "Allow once")
+        await press(page, "Plan")
+        await expect(page.locator("#plan .pill")).to_have_text("needs you")
+        await press(page, "Allow once")
+        await expect(page.locator("#plan .pill")).to_have_text("reported")

@@ -73,6 +73,18 @@ async def test_a_session_in_a_worktree_lands_its_work_through_review(repo, model
         await ui.sees("unmerged work is kept")
 
 
+async def test_a_new_session_stays_out_of_the_checkout_until_asked(repo, model):
+    async with running(NARROW) as ui:
+        folders = []
+        for line in ("/worktree", "/new", "/worktree off", "/new"):
+            before = ui.session
+            await ui.submit(line)
+            await ui.until(lambda before=before: ui.session is not before)
+            folders.append(ui.session.folder)
+
+    assert folders[2:] == [repo, repo] and len({*folders}) == 3
+
+
 async def test_search_jumps_to_a_childs_message(repo, model):
     async with running(NARROW, permission_mode="bypass") as ui:
         child = [Say("The 数据库 is at the Café.", call("glob", pattern="*").calls)]

@@ -1,4 +1,4 @@
-"""Renaming, forking and deleting sessions, whether or not they are open."""
+"""Renaming, replacing, forking and deleting sessions, whether or not they are open."""
 
 from tui_agent.domain.base import new_id
 from tui_agent.domain.commands.session import RenameSession
@@ -6,6 +6,7 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events.session import SessionRenamed
 from tui_agent.domain.export import fold_records
 from tui_agent.domain.fork import fork_events
+from tui_agent.domain.state import SessionState
 from tui_agent.domain.text import one_line
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.session import Session
@@ -18,6 +19,21 @@ async def rename(runtime: Runtime, session_id: str, title: str) -> None:
         await session.send(RenameSession(title))
     else:
         await runtime.context.log.append(session_id, [SessionRenamed(one_line(title))])
+
+
+async def start_after(
+    runtime: Runtime, before: SessionState, *, worktree: bool | None = None
+) -> Session:
+    """Start the session that takes the place of `before`, as `/new` does on every surface.
+
+    Unless `worktree` says otherwise, it has a worktree if `before` has one: the mode that it takes
+    over may have been chosen because the checkout was out of reach.
+    """
+    if worktree is None:
+        worktree = before.root.spec.session_worktree
+    session = await runtime.new_session(worktree=worktree)
+    await session.take_settings_from(before)
+    return session
 
 
 async def fork(runtime: Runtime, session_id: str, title: str = "") -> Session:

@@ -12,6 +12,7 @@ from tui_agent.domain.state import SessionState
 from tui_agent.runtime.queries import SessionQueries
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.session import Session
+from tui_agent.runtime.stored_sessions import start_after
 from tui_agent.server.holds import ReportHolds
 from tui_agent.server.live_output import LiveOutput
 from tui_agent.server.pending_sessions import PendingSessions
@@ -66,10 +67,9 @@ class ServerSessions:
             yield session
 
     async def start(self, after: SessionState | None = None) -> Session:
-        """A session that takes the place of another goes on with its mode and effort."""
-        session = await self._mark_used(await self.runtime.new_session())
-        if after:
-            await session.take_settings_from(after)
+        """Start a session, which with `after` takes the place of that one."""
+        starting = start_after(self.runtime, after) if after else self.runtime.new_session()
+        session = await self._mark_used(await starting)
         self.current = session.id
         return session
 

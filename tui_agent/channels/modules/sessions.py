@@ -61,10 +61,11 @@ class Sessions(Generic[C]):
     async def new(self) -> str:
         if len(known := await self.ids()) >= MOST_SESSIONS:
             raise Refusal(f"Modules have {MOST_SESSIONS:,} sessions already. Delete some.")
-        session = await self._runtime.new_session()
         if known:  # It takes the place of the active one.
             before = await SessionQueries(self._runtime).state(_session_id(await self.active()))
-            await session.take_settings_from(before)
+            session = await stored_sessions.start_after(self._runtime, before)
+        else:
+            session = await self._runtime.new_session()
         moment = f"{time.time_ns() // 1_000_000:012x}"
         uuid = f"{moment[:8]}-{moment[8:]}-7000-8000-{session.id}"
         await self._save("sessions", sorted([*known, uuid]))

@@ -22,6 +22,7 @@ from tui_agent.runtime.channel_state import ChannelState, own_channel
 from tui_agent.runtime.queries import SessionQueries
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.scheduling import clock_of, scheduled_sessions
+from tui_agent.runtime.stored_sessions import start_after
 
 MAX_CHARACTERS = 100_000
 _EXPIRED_SECONDS = 3600
@@ -126,10 +127,10 @@ class Bot:
             return
         before = await self._stored_state(peer)
         await self._leave(peer)
-        chat = await self._chat(peer)
         if before:
-            await chat.session.take_settings_from(before)
-        chat.tell("This is a new session.")
+            session = await start_after(self._runtime, before)
+            await self._store.put(self._session_key(peer), session.id)
+        (await self._chat(peer)).tell("This is a new session.")
 
     async def _stored_state(self, peer: str) -> SessionState | None:
         queries, stored = SessionQueries(self._runtime), self._store.get(self._session_key(peer))

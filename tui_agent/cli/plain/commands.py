@@ -8,6 +8,7 @@ from tui_agent.domain.commands.slash import ListSlashCommands, SlashInfo, help_t
 from tui_agent.runtime.queries import SessionQueries
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.session import Session
+from tui_agent.runtime.stored_sessions import start_after
 
 
 class ReplControls(Protocol):
@@ -52,9 +53,7 @@ async def leave(repl: ReplControls, _: str) -> None:
 @command("new", "Start a new session; this one keeps running")
 @command("clear", "The same as /new")
 async def new(repl: ReplControls, _: str) -> None:
-    session = await repl.runtime.new_session()
-    await session.take_settings_from(repl.session.state)
-    repl.switch(session)
+    repl.switch(await start_after(repl.runtime, repl.session.state))
 
 
 @command("resume", "The same as /sessions", "[ID]")

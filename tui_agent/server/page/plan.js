@@ -8,6 +8,7 @@ import { prose } from "./text.js";
 
 const WORKING = ["dispatched", "running"];
 const STARTABLE = ["pending", "failed", "cancelled"];
+const AGENT_CONSENT = "external_agent"; // The topic of the question before another agent's first use.
 const OUTPUT_LINES = 6;
 
 onChange(() => {
@@ -19,7 +20,11 @@ onChange(() => {
   const checkOf = ({ id }) => checks.find(({ task_ids }) => task_ids.includes(id));
   const rows = steps.flatMap((step, at) => [
     { step: `${at + 1}. ${step.title} · ${step.status}` },
-    ...step.tasks.map((task) => ({ task, check: checkOf(task), agentId: childOf(task), active: step.status === "active" && task.depends_on.every(isMerged) })),
+    ...step.tasks.map((task) => {
+      const [check, agentId] = [checkOf(task), childOf(task)];
+      const active = step.status === "active" && task.depends_on.every(isMerged);
+      return { task, check, agentId, active, asking: needsUser(task, check, agentId) };
+    }),
   ]);
   const heading = steps.length ? [{ title, goal, merged, all: tasks().length }] : [];
   keep($("#plan"), [...heading, ...rows], row, empty("No plan yet", "Give a goal with several parts, and the agent makes one."));
@@ -27,20 +32,29 @@ onChange(() => {
   $("#posting").hidden = !state.sessionId;
 });
 
-function row({ step, task, check, agentId, active, title, goal, merged, all }) {
-  if (task) return card(task, check, agentId, active);
+/** As in the terminal: its child or its check waits for an answer, or its agent for consent. */
+function needsUser({ status, paused, role }, check, agentId) {
+  const working = WORKING.includes(status) && !paused;
+  const holdsUp = ({ agent_id, topic, data }) =>
+    topic === AGENT_CONSENT ? working && data.roles.includes(role) : (working || check) && agent_id === agentId;
+  return state.inbox.some((item) => item.blocking && holdsUp(item));
+}
+
+function row({ step, task, check, agentId, active, asking, title, goal, merged, all }) {
+  if (task) return card(task, check, agentId, active, asking);
   if (step) return el("h3", {}, step);
   const progress = el("progress", { value: merged, max: all || 1, ariaLabel: "Tasks merged" });
   return el("div", {}, el("h2", {}, title), el("div.muted", {}, `${goal} · ${merged} of ${all} merged`), progress);
 }
 
-function card(task, check, agentId, active) {
+function card(task, check, agentId, active, asking) {
+  const status = asking ? el("span.pill.waiting", {}, "needs you") : pill(task.paused ? "paused" : task.status);
   const taskId = task.id;
   const facts = [taskId, task.attempt > 1 && `attempt ${task.attempt}`, task.depends_on.length && `after ${task.depends_on.join(", ")}`];
   return el(
     "div.card",
     {},
-    el("div.head", {}, el("b.grow", {}, task.title), pill(task.paused ? "paused" : task.status)),
+    el("div.head", {}, el("b.grow", {}, task.title), status),
     el("div.muted", {}, prose(task.note || task.report?.summary || task.goal)),
     check && el("pre", {}, progressOf(check)),
     el(

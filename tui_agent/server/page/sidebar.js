@@ -37,7 +37,7 @@ function drawStatus(status, session) {
   if (session) {
     const { input, output, cache_read, cache_write } = session.usage;
     facts.push(["Mode", session.mode], ["Tokens", (input + output + cache_read + cache_write).toLocaleString()]);
-    facts.push(["Cost", session.cost_text]);
+    facts.push(["Cost", session.costText]);
     // A badge is worded to stand alone, as in "no sandbox".
     const beside = (name, word) => ({ [name]: "on", [`no ${name}`]: "off" })[word] ?? word;
     facts.push(...Object.entries(session.badges).map(([name, word]) => [titled(name), beside(name, word)]));

@@ -39,7 +39,10 @@ async def new_session(server: ServerSessions, _: Fields) -> Done:
 
 
 async def clear(server: ServerSessions, arguments: InSession) -> Done:
-    """Go on in a new, empty session with the same mode and effort. The old one is kept."""
+    """Go on in a new, empty session with the same mode and effort. The old one is kept.
+
+    If the old one has a worktree, the new one gets a worktree of its own.
+    """
     before = None
     if arguments.session_id:
         before = await server.state(arguments.session_id)

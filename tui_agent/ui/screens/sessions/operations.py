@@ -6,7 +6,7 @@ from tui_agent.domain.commands.session import SetModel
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.export import session_markdown
 from tui_agent.domain.text import clip, one_line
-from tui_agent.runtime import stored_sessions as library
+from tui_agent.runtime import stored_sessions
 from tui_agent.runtime.queries import Archive, Hit, SessionQueries, export_session
 from tui_agent.runtime.session import Session
 from tui_agent.ui.controller import PickerRow, UiController
@@ -46,11 +46,11 @@ async def bring_forward(controller: UiController, session: Session) -> None:
         await controller.switch(session)
 
 
-async def new_session(controller: UiController, *, worktree: bool = False) -> None:
-    """It goes on with the model, the mode and the effort that are on screen."""
-    model = controller.session.state.model
-    session = await controller.runtime.new_session(worktree=worktree)
-    await session.take_settings_from(controller.session.state)
+async def new_session(controller: UiController, *, worktree: bool | None = None) -> None:
+    """Start a session in place of the one on screen. It goes on with that one's model too."""
+    before = controller.session.state
+    model = before.model
+    session = await stored_sessions.start_after(controller.runtime, before, worktree=worktree)
     await bring_forward(controller, session)
     if session.state.root.spec.session_worktree:
         controller.say("This session has a worktree of its own. Merge its work in Review.")
@@ -59,7 +59,9 @@ async def new_session(controller: UiController, *, worktree: bool = False) -> No
 
 
 async def fork_session(controller: UiController, session_id: str, title: str = "") -> None:
-    await bring_forward(controller, await library.fork(controller.runtime, session_id, title))
+    await bring_forward(
+        controller, await stored_sessions.fork(controller.runtime, session_id, title)
+    )
     state = controller.session.state
     files = "a copy of the original's worktree" if state.root.spec.session_worktree else ""
     controller.say(
@@ -81,7 +83,7 @@ async def _carry_out(
         # A worktree may hold all that the session ever did.
         await _delete(controller, entry, keeps_work=entry.session_id in view.worktrees)
     elif (title := await controller.ask("Rename the session", entry.title)) and title.strip():
-        await library.rename(controller.runtime, entry.session_id, title)
+        await stored_sessions.rename(controller.runtime, entry.session_id, title)
     return ""
 
 
@@ -127,5 +129,7 @@ async def _delete(controller: UiController, entry: Entry, *, keeps_work: bool) -
         if session is controller.session:
             await new_session(controller)
         runtime = controller.runtime
-        if notes := await library.delete(runtime, entry.session_id, discard_work=not keeps_work):
+        if notes := await stored_sessions.delete(
+            runtime, entry.session_id, discard_work=not keeps_work
+        ):
             controller.say(" ".join(notes))
