@@ -222,6 +222,18 @@ async def test_each_session_has_its_own_folder_servers_and_trust(repo, model, tm
             await editor.prompt(first, "Hello")
 
 
+async def test_a_line_that_cannot_be_read_gets_an_error_and_the_next_is_answered(repo):
+    async with connected() as editor:
+        editor.messages.clear()
+        for line in (b"[" * 50_000, b"1" * 5000, b"x" * 70_000, b"{\xff", b"", b"[1]"):
+            editor.write(line)
+        await editor.request("initialize", protocolVersion=1)
+
+    *refused, _ = editor.messages
+    assert {each["error"]["code"] for each in refused[:-1]} == {-32700} and len(refused) >= 5
+    assert refused[-1]["error"]["code"] == -32600
+
+
 def test_the_command_keeps_stdout_for_the_protocol_and_says_when_there_is_no_key(repo):
     plugin = {
         "noisy.py": "def setup(plugin):\n    print('noise')\n",

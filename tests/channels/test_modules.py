@@ -292,6 +292,8 @@ async def test_a_bad_module_harms_only_itself(hosting, model, configure):
     write_module("crashes", "raise SystemExit('no token')")
     write_module("floods", hello % "{}" + """while 1: print('{"jsonrpc":"2.0","id":9}')""")
     write_module("lies", hello % '{"tools":[{"name":"a","parameters":{"required":1}}]}')
+    deep = '{"default":%s}' % ("[" * 900 + "]" * 900)
+    write_module("nests", hello % f'{{"tools":[{{"name":"a","parameters":{deep}}}]}}')
     write_module("misnamed", "", exec="../chat/main")
     write_module(
         "deaf",
@@ -305,6 +307,7 @@ async def test_a_bad_module_harms_only_itself(hosting, model, configure):
         assert "status 1 after saying: no token" in await hosted.says("crashes failed")
         assert "floods its output" in await hosted.says("floods failed")
         assert "parameters of its tool a" in await hosted.says("lies failed")
+        assert "nests at most 100 deep" in await hosted.says("nests failed")
         assert "must name a file in the folder" in await hosted.says("misnamed")
         assert "~no-such-user" in await hosted.says("homeless failed")
         await hosted.says("deaf is running")

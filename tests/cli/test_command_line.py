@@ -75,6 +75,13 @@ def test_a_dash_reads_standard_input(cli, model):
     assert fitted.out == "[1]\n"
 
 
+@pytest.mark.parametrize("depth", [200, 100_000])
+def test_a_schema_that_nests_too_deeply_is_refused(cli, depth):
+    ran = cli("-p", "List", "--json-schema", "-", stdin='{"items":' * depth + "{}" + "}" * depth)
+
+    assert ran.status == 2 and "--json-schema" in ran.err
+
+
 def test_a_shell_command_that_fails_is_status_1_with_its_output(cli, model):
     ran = cli("-p", "!echo oops; false")
 

@@ -69,7 +69,7 @@ def test_a_silent_pipe_is_given_up_on(monkeypatch, capsys):
     with os.fdopen(reading) as silent, os.fdopen(writing, "w"):
         monkeypatch.setattr(sys, "stdin", silent)
 
-        assert stdin.with_piped_input("Go", optional=True) == "Go"
+        assert stdin.with_piped_input("Go", stdin.PipedInput(), optional=True) == "Go"
 
     assert "Nothing came on standard input" in capsys.readouterr().err
 

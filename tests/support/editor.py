@@ -27,7 +27,10 @@ class Editor:
         self._changed = asyncio.Condition()
 
     def send(self, **message):
-        self._writer.write(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
+        self.write(json.dumps({"jsonrpc": "2.0"} | message).encode())
+
+    def write(self, line):
+        self._writer.write(line + b"\n")
 
     async def listen(self):
         while line := await self._reader.readline():

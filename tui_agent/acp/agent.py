@@ -15,6 +15,7 @@ from tui_agent import __version__
 from tui_agent.acp.editor_session import EditorSession
 from tui_agent.acp.outbox import Outbox
 from tui_agent.acp.prompts import Block
+from tui_agent.acp.transport import LineTransport
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.runtime.queries import SessionQueries
@@ -69,7 +70,7 @@ class EditorAgent:
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            await run_agent(cast(Agent, self), writer, reader)
+            await run_agent(cast(Agent, self), LineTransport(reader, writer))
         finally:
             await asyncio.gather(*map(self.close_session, list(self._sessions)))
 

@@ -6,6 +6,7 @@ import stat
 from acp.stdio import stdio_streams
 
 from tui_agent.acp.agent import EditorAgent, RuntimeFactory
+from tui_agent.acp.transport import MAX_LINE_BYTES
 from tui_agent.domain.errors import ConfigError
 
 
@@ -17,7 +18,7 @@ async def serve_stdio(new_runtime: RuntimeFactory) -> None:
             "`tui-agent acp` is for an editor to start, and needs pipes as its input and output. "
             "To work in this terminal, run `tui-agent`."
         )
-    reader, writer = await stdio_streams()
+    reader, writer = await stdio_streams(MAX_LINE_BYTES)
     # The streams hold copies of the descriptors, so a plugin's `print` cannot spoil a message.
     os.dup2(2, 1)
     with open(os.devnull) as nothing:  # noqa: PTH123

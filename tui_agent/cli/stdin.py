@@ -11,6 +11,7 @@ from typing import Any
 
 from tui_agent.cli.terminal import warn
 from tui_agent.domain.errors import ConfigError
+from tui_agent.domain.nesting import MAX_DEPTH, is_too_deep
 from tui_agent.domain.typed_lines import is_shell_line
 
 MAX_BYTES = 10_000_000
@@ -77,7 +78,7 @@ def read_prompt(arguments: argparse.Namespace, piped: PipedInput) -> str:
     if arguments.wait_for_input:
         prompt = _joined(prompt, piped.read_all())
     elif arguments.json_schema != "-":
-        prompt = with_piped_input(prompt, optional=resuming or bool(prompt), piped=piped)
+        prompt = with_piped_input(prompt, piped, optional=resuming or bool(prompt))
     if not (prompt.strip() or resuming):
         raise ConfigError("--print needs a prompt, as an argument or on standard input.")
     return f"\n{prompt}" if is_shell_line(prompt) else prompt
@@ -91,14 +92,16 @@ def read_schema(given: str) -> Any:
     else:
         inline = not given.strip() or given.lstrip().startswith(("{", "["))
     try:
-        return json.loads(given if inline else read_text(Path(given)))
+        schema = json.loads(given if inline else read_text(Path(given)))
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"--json-schema is not valid JSON: {error}.") from None
+    if is_too_deep(schema):
+        raise ConfigError(f"--json-schema may nest at most {MAX_DEPTH} levels deep.")
+    return schema
 
 
-def with_piped_input(prompt: str, *, optional: bool, piped: PipedInput | None = None) -> str:
+def with_piped_input(prompt: str, piped: PipedInput, *, optional: bool) -> str:
     """Input that is `optional` gets a short wait: an inherited pipe may stay silent for ever."""
-    piped = piped or PipedInput()
     if sys.stdin.isatty():
         return prompt
     if optional and not piped.ready(FIRST_BYTE_SECONDS):

@@ -15,6 +15,7 @@ from tui_agent.channels.modules.manifest import Manifest
 from tui_agent.channels.modules.sandbox import ModuleSandbox
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.nesting import MAX_DEPTH, is_too_deep
 from tui_agent.domain.text import one_line
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -179,6 +180,8 @@ def _message(line: bytearray) -> Json:
     message = json.loads(line.decode("utf-8-sig", "replace"), parse_constant=str)
     if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
         raise ValueError("no JSON-RPC 2.0 object")
+    if is_too_deep(message):
+        raise ValueError(f"a message nests at most {MAX_DEPTH} deep")
     if type(message.get("id")) not in (str, int, float, type(None)):
         raise ValueError("an id is a string or a number")
     if not isinstance(message.get("method", ""), str):
