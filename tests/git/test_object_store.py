@@ -10,7 +10,9 @@ from tests.support.script import Say, call, in_order
 from tests.support.sessions import ask
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.errors import Refusal
+from tui_agent.git.object_store import ObjectStore
 from tui_agent.git.repository import Repository
+from tui_agent.git.saved_work import WorktreeSaver, baseline_ref
 from tui_agent.git.store_packing import compact
 from tui_agent.git.worktrees import Worktrees
 from tui_agent.providers.debug_log import debug_log
@@ -66,6 +68,41 @@ async def test_a_child_uses_git_and_its_work_outlives_the_users_history(repo, re
     await worktrees.create(path, saved)
     assert [(path / name).read_bytes() for name in ("mine.bin", "tracked")] == [b"\0child", b"1"]
     assert git(path, "show", f"{stash}:tracked") == "stashed"
+    git(tmp_path / "data/git", "fsck", "--connectivity-only")
+
+
+async def test_saving_a_childs_work_does_not_list_every_ref(repository, tmp_path, monkeypatch):
+    base = await repository.commit(await repository.snapshot(), "Base", await repository.head())
+    await repository.keep(baseline_ref("s", base), base)
+    worktrees, path = Worktrees(repository, tmp_path / "worktrees"), tmp_path / "worktrees/s/one"
+    saver = WorktreeSaver(repository, worktrees)
+    monkeypatch.delattr(ObjectStore, "refs")
+
+    await saver.start_from(path, base)
+    await worktrees.create(path, base)
+    commit(path, {"committed": "1"})
+    write(path, {"loose": "2"})
+    await saver.keep(path, (await saver.save(path)).tree)
+
+    assert git(tmp_path / "data/git", "show", "refs/tui-agent/s/one:loose") == "2"
+    git(tmp_path / "data/git", "fsck", "--connectivity-only")
+
+
+async def test_work_on_another_refs_commit_is_saved_after_its_history_is_pruned(
+    repo, repository, tmp_path
+):
+    commit(repo, {"tracked": "1"})
+    old = await kept_snapshot(repository, "s/other")
+    git(repo, "update-ref", "HEAD", git(repo, "commit-tree", "HEAD^{tree}", "-m", "Rewritten"))
+    git(repo, "reflog", "expire", "--expire=now", "--all")
+    git(repo, "prune")
+    worktrees, path = Worktrees(repository, tmp_path / "worktrees"), tmp_path / "worktrees/s/one"
+    await worktrees.create(path, old)
+    write(path, {"tracked": "2"})
+
+    await worktrees.survey(path)
+
+    assert git(tmp_path / "data/git", "show", "refs/tui-agent/s/one.seen:tracked") == "2"
     git(tmp_path / "data/git", "fsck", "--connectivity-only")
 
 

@@ -21,7 +21,12 @@ T = TypeVar("T")
 
 async def read_refs(location: Location, prefix: str) -> dict[str, str] | None:
     """The commit of each ref whose name starts with the prefix."""
-    return await _attempt(location, lambda store: _refs(store, prefix))
+
+    def read(store: "pygit2.Repository") -> dict[str, str]:
+        refs = store.references.iterator()
+        return {ref.name: str(ref.target) for ref in refs if ref.name.startswith(prefix)}
+
+    return await _attempt(location, read)
 
 
 async def read_ref(location: Location, name: str) -> str | None:
@@ -68,8 +73,8 @@ async def write_commit(
     return await _attempt(location, write, borrow=True)
 
 
-async def builds_on_refs(location: Location, commits: Collection[str], prefix: str) -> bool | None:
-    """Whether each commit is a ref's, or adds to the commits of refs only what the store has.
+async def builds_on(location: Location, commits: Collection[str], kept: set[str]) -> bool | None:
+    """Whether each commit is among `kept`, or adds to those only what the store has.
 
     Either shows that the store has all that they reach. False leaves the question open.
     """
@@ -77,7 +82,6 @@ async def builds_on_refs(location: Location, commits: Collection[str], prefix: s
     def check(store: "pygit2.Repository") -> bool:
         import pygit2
 
-        kept = set(_refs(store, prefix).values())
         for name in set(commits) - kept:
             commit = store[name].peel(pygit2.Commit)
             parents = [str(id) for id in commit.parent_ids]
@@ -106,11 +110,6 @@ def _has_changes(store: "pygit2.Repository", old: "pygit2.Tree | None", new: "py
             if not _has_changes(store, below, _tree(store, str(entry.id))):
                 return False
     return True
-
-
-def _refs(store: "pygit2.Repository", prefix: str) -> dict[str, str]:
-    refs = store.references.iterator()
-    return {ref.name: str(ref.target) for ref in refs if ref.name.startswith(prefix)}
 
 
 def _tree(store: "pygit2.Repository", name: str) -> "pygit2.Tree":

@@ -11,7 +11,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
@@ -86,15 +86,22 @@ class ObjectStore:
         asked = ("rev-parse", "--verify", "--quiet", PREFIX + name)
         return (await self.git(*asked, accept=(0, 1))).text
 
-    async def keep(self, commits: Mapping[str, str], workspace: Path | None = None) -> None:
+    async def keep(
+        self,
+        commits: Mapping[str, str],
+        workspace: Path | None = None,
+        related: Collection[str] = (),
+    ) -> None:
         """Point refs at commits, after copying in all that the commits reach.
 
-        `workspace` is the git folder of a worktree whose objects they may need.
+        `workspace` is the git folder of a worktree whose objects they may need. `related` names
+        the refs that they probably build on, which saves reading every ref in the store.
         """
         async with self.in_use():
             tips = list(dict.fromkeys(commits.values()))
-            if not await self._has_all_of(tips):
-                await self._copy_in(tips, workspace)
+            kept = await self._kept_commits(related)
+            if not await self._has_all_of(tips, kept):
+                await self._copy_in(tips, kept, workspace)
             if workspace:
                 await asyncio.to_thread(_copy_lfs_files, workspace, self.folder)
             refs = {PREFIX + name: commit for name, commit in commits.items()}
@@ -103,13 +110,19 @@ class ObjectStore:
                 updates = (f"update {name} {commit}" for name, commit in refs.items())
                 await self.git("update-ref", "--stdin", stdin=lines(updates))
 
-    async def _has_all_of(self, tips: Sequence[str]) -> bool:
-        if await in_process.builds_on_refs(self.location, tips, PREFIX):
+    async def _kept_commits(self, names: Collection[str] = ()) -> set[str]:
+        """The commits of these refs, or of all. The store has everything that they reach."""
+        if not names:
+            return set((await self.refs()).values())
+        return {commit for name in names if (commit := await self.ref(name))}
+
+    async def _has_all_of(self, tips: Sequence[str], kept: set[str]) -> bool:
+        if await in_process.builds_on(self.location, tips, kept):
             return True
         if await in_process.absent_objects(self.location, tips):
             return False
-        check = ("rev-list", "--objects", "--quiet", "--stdin", "--not", "--all")
-        return not (await self.git(*check, stdin=lines(tips), accept=(0, 128))).status
+        check = ("rev-list", "--objects", "--quiet", "--stdin")
+        return not (await self.git(*check, stdin=lines(_range(tips, kept)), accept=(0, 128))).status
 
     async def drop(self, names: Iterable[str]) -> None:
         """Delete refs. Their objects stay until the store is compacted."""
@@ -146,21 +159,25 @@ class ObjectStore:
         found = await self.git("cat-file", "--buffer", "--batch-check", stdin=lines(ids))
         return {row.split()[0] for row in found.lines if row.endswith(" missing")}
 
-    async def objects(self, *revisions: str, borrowed: Sequence[Path] = ()) -> list[str]:
+    async def objects(self, revisions: Iterable[str], borrowed: Sequence[Path] = ()) -> list[str]:
         """A row for each object that they reach: its id, then any name. All must be there."""
-        listed = await self.git(
-            "rev-list", "--objects", "--missing=print", *revisions, borrowed=borrowed
-        )
+        walk = ("rev-list", "--objects", "--missing=print", "--stdin")
+        listed = await self.git(*walk, stdin=lines(revisions), borrowed=borrowed)
         missing = [row[1:] for row in listed.lines if row.startswith("?")]
         # What a partial clone never downloaded stays with its remote.
         if missing and not any(self.location.common_dir.glob("objects/pack/*.promisor")):
             raise GitError(f"The work cannot be saved, because git's object {missing[0]} is gone.")
         return [row for row in listed.lines if not row.startswith("?")]
 
-    async def _copy_in(self, tips: Sequence[str], workspace: Path | None) -> None:
+    async def _copy_in(self, tips: Sequence[str], kept: set[str], workspace: Path | None) -> None:
         borrowed = [*self.location.borrowed, *([workspace / "objects"] if workspace else [])]
-        self.end_history_at(await self.absent(await self._users_commits(tips, borrowed)))
-        rows = await self.objects(*tips, "--not", "--all", borrowed=borrowed)
+        try:
+            ends = await self._users_commits(tips, kept, borrowed)
+        except GitError:  # Another ref may hold a commit whose parents the user has pruned.
+            kept = await self._kept_commits()
+            ends = await self._users_commits(tips, kept, borrowed)
+        self.end_history_at(await self.absent(ends))
+        rows = await self.objects(_range(tips, kept), borrowed)
         absent = await self.absent(row.split()[0] for row in rows)
         if not absent:
             return
@@ -174,17 +191,22 @@ class ObjectStore:
         else:
             await self.git(*pack, "objects/pack/pack", stdin=wanted, borrowed=borrowed)
 
-    async def _users_commits(self, tips: Sequence[str], borrowed: Sequence[Path]) -> set[str]:
+    async def _users_commits(
+        self, tips: Sequence[str], kept: set[str], borrowed: Sequence[Path]
+    ) -> set[str]:
         """Where the history of `tips` meets the user's, or what is kept already."""
-        known = [f"^{commit}" for commit in set((await self.refs()).values())]
+        asked = lines(_range(tips, kept))
         env = self.location.environment | borrowing(self.folder / "objects", borrowed)
         walk = ("rev-list", "--boundary", "--ignore-missing", "--stdin", "--not", *_USERS_HISTORY)
-        walked = await git(
-            self.location.root, "--no-replace-objects", *walk, stdin=lines([*tips, *known]), env=env
-        )
+        walked = await git(self.location.root, "--no-replace-objects", *walk, stdin=asked, env=env)
         new = {row for row in walked.lines if not row.startswith("-")}
         boundary = {row[1:] for row in walked.lines if row.startswith("-")}
         return boundary | (set(tips) - new) | (new & set(shallow_commits(self.location.common_dir)))
+
+
+def _range(tips: Iterable[str], excluded: Iterable[str]) -> list[str]:
+    """The revisions that select what `tips` reach and `excluded` do not."""
+    return [*tips, *(f"^{commit}" for commit in excluded)]
 
 
 def shallow_commits(git_folder: Path) -> list[str]:

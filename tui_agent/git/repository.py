@@ -128,8 +128,9 @@ class Repository:
         """Hold a commit in the store, with all that it needs. `name` starts with a session's id."""
         await self.keep_all({name: commit})
 
-    async def keep_all(self, commits: Mapping[str, str]) -> None:
-        await (await self.store()).keep(commits)
+    async def keep_all(self, commits: Mapping[str, str], related: Collection[str] = ()) -> None:
+        """`related` names the refs that the commits probably build on."""
+        await (await self.store()).keep(commits, related=related)
 
     async def kept(self, name: str) -> str:
         """The commit that `keep` holds under this name, or an empty string."""

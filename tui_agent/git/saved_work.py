@@ -14,10 +14,14 @@ from tui_agent.git.merge_trees import merge_trees
 from tui_agent.git.repository import Repository
 from tui_agent.git.snapshots import LIST_IGNORED, Snapshot, is_at_or_below
 from tui_agent.git.unseen_files import without_false_deletions
-from tui_agent.git.worktrees import Worktrees, is_ready, ref_name
+from tui_agent.git.worktrees import Worktrees, is_ready, ref_name, related_refs
 from tui_agent.process.loan import read_loan
 
 _TRIAL = "merge.trial"
+
+
+def baseline_ref(session_id: str, commit: str) -> str:
+    return f"{session_id}/baselines/{commit}"
 
 
 def trial_name(number: int) -> str:
@@ -62,7 +66,7 @@ class WorktreeSaver:
         if changed:
             tree = await self._repository.with_paths_from(tree, latest, changed)
         commit = await self._repository.commit(tree, "Work so far", latest, head)
-        await self._repository.keep(ref_name(path), commit)
+        await self._set_ref(path, "", commit)
         return replace(snapshot, tree=tree, left_out=(*snapshot.left_out, *changed))
 
     async def copy(self, path: Path, other: Path) -> None:
@@ -87,7 +91,7 @@ class WorktreeSaver:
         """Record what the set-up command made of the commit `start`: that is nobody's work."""
         snapshot = await self._worktrees.survey(path)
         commit = await self._repository.commit(snapshot.tree, "Set up", start)
-        await self._repository.keep(f"{ref_name(path)}.setup", commit)
+        await self._set_ref(path, ".setup", commit)
 
     async def record_later_setup(
         self, path: Path, before: str, is_work: Callable[[str], bool]
@@ -100,7 +104,7 @@ class WorktreeSaver:
         if made := {name for name in made if not is_work(name)}:
             tree = await repository.with_paths_from(earlier or base, after, made)
             commit = await repository.commit(tree, "Set up", f"{earlier}^" if earlier else base)
-            await repository.keep(f"{ref_name(path)}.setup", commit)
+            await self._set_ref(path, ".setup", commit)
 
     async def _without_lent(self, path: Path, tree: str) -> str:
         """The tree without the lent files that a child's `git add --force` brought into it."""
@@ -134,7 +138,7 @@ class WorktreeSaver:
             latest = await self.latest(path)
             snapshot = await self.save(path)
             if snapshot.left_out or await self._repository.changed_paths(latest, snapshot.tree):
-                await self._repository.keep(ref_name(path), latest)
+                await self._set_ref(path, "", latest)
                 return "it holds files that were never saved. Delete it when you have what you need"
         await self._worktrees.remove(path)
         return ""
@@ -151,7 +155,10 @@ class WorktreeSaver:
             merge = await merge_trees(self._repository, old_base, base, work)
             start = await self._repository.commit(merge.tree, "Work on a new base", base, work)
             conflicts = merge.conflicts
-        await self._repository.keep_all({ref_name(path): start, f"{ref_name(path)}.base": base})
+        await self._repository.keep_all(
+            {ref_name(path): start, f"{ref_name(path)}.base": base},
+            [*related_refs(path), baseline_ref(path.parent.name, base)],
+        )
         return conflicts
 
     async def revise(self, path: Path, old: str, new: str) -> None:
@@ -163,7 +170,7 @@ class WorktreeSaver:
         merge = await merge_trees(repository, old, work, new)
         tree = await repository.with_paths_from(merge.tree, new, merge.conflicts)
         commit = await repository.commit(tree, "Revised in review", work)
-        await repository.keep(ref_name(path), commit)
+        await self._set_ref(path, "", commit)
         if ready and (paths := await repository.changed_paths(work, tree)):
             own = await self._worktrees.open(path)
             options = (f"--source={commit}", "--pathspec-file-nul", "--pathspec-from-file=-")
@@ -181,7 +188,11 @@ class WorktreeSaver:
         """Hold on to another tree that the log refers to, such as a selection or a merge."""
         name = f"{ref_name(path)}.kept"
         commit = await self._repository.commit(tree, "Kept", await self._repository.kept(name))
-        await self._repository.keep(name, commit)
+        await self._set_ref(path, ".kept", commit)
+
+    async def _set_ref(self, path: Path, suffix: str, commit: str) -> None:
+        name = ref_name(path) + suffix
+        await self._repository.keep_all({name: commit}, {name, *related_refs(path)})
 
 
 async def _was_changed(path: Path, submodule: str, commit: str) -> bool:

@@ -44,7 +44,7 @@ async def copy_old_refs(repository: Repository, refs: Mapping[str, str]) -> None
             for name, commit in refs.items()
         }
     )
-    await store.objects(*set(refs.values()))
+    await store.objects(set(refs.values()))
 
 
 async def remove_old_refs(repository: Repository, refs: Mapping[str, str]) -> None:

@@ -25,6 +25,11 @@ def ref_name(path: Path) -> str:
     return f"{path.parent.name}/{path.name}"
 
 
+def related_refs(path: Path) -> list[str]:
+    """The refs that a worktree's next commit builds on: its work, its base and its last survey."""
+    return [ref_name(path), f"{ref_name(path)}.base", _seen(path)]
+
+
 def is_ready(path: Path) -> bool:
     """Whether a worktree is complete and may hold work, rather than half made or half removed."""
     return _ready_mark(path).exists() and path.is_dir()
@@ -73,7 +78,7 @@ class Worktrees:
         if self._last_kept.get(path) == (earlier := await store.ref(name), tree, *made.lines):
             return
         commit = await own.commit(tree, "The workspace's files", earlier, *made.lines)
-        await store.keep({name: commit}, (await self._git_folder(path)).path)
+        await store.keep({name: commit}, (await self._git_folder(path)).path, related_refs(path))
         self._last_kept[path] = commit, tree, *made.lines
 
     def mark_ready(self, path: Path) -> None:

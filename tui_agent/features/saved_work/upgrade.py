@@ -6,7 +6,7 @@ from tui_agent.config.paths import Project
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.export import fold_records
 from tui_agent.git.repository import Repository
-from tui_agent.git.saved_work import is_trial
+from tui_agent.git.saved_work import baseline_ref, is_trial
 from tui_agent.git.upgrade import copy_old_refs, old_refs, remove_old_refs, unregister
 from tui_agent.git.worktrees import Worktrees, is_ready, ref_name
 from tui_agent.process.orphans import end_orphans
@@ -55,7 +55,7 @@ async def _copy(
     plan = fold_records(session_id, await log.read(session_id)).plan
     bases = {task.base for task in (plan.tasks if plan else ()) if task.base}
     if bases := bases - await repository.missing(bases):
-        await repository.keep_all({f"{session_id}/baselines/{base}": base for base in bases})
+        await repository.keep_all({baseline_ref(session_id, base): base for base in bases})
 
 
 async def _detach_worktrees(project: Project, repository: Repository, session_id: str) -> None:

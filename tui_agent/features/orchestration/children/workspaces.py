@@ -23,7 +23,7 @@ from tui_agent.features.orchestration.environments.provisioning import (
 from tui_agent.features.orchestration.environments.setup import SetupResult
 from tui_agent.features.orchestration.review.report_checks import path_filter
 from tui_agent.git.repository import Repository
-from tui_agent.git.saved_work import WorktreeSaver, is_trial
+from tui_agent.git.saved_work import WorktreeSaver, baseline_ref, is_trial
 from tui_agent.git.unseen_files import without_false_deletions
 from tui_agent.git.worktree_setup import copy_files, fill_submodules, included_files
 from tui_agent.git.worktrees import Worktrees, is_ready
@@ -88,7 +88,7 @@ class Workspaces:
         if snapshot.left_out:
             self._warn(f"Children start without {_describe_omitted(snapshot.left_out)}.")
         commit = await self._repository.commit(snapshot.tree, "The working files at dispatch", head)
-        await self._repository.keep(f"{self._session_id}/baselines/{commit}", commit)
+        await self._repository.keep(baseline_ref(self._session_id, commit), commit)
         return commit
 
     async def require_room(self, children: int) -> None:
