@@ -24,7 +24,7 @@ from tui_agent.permissions.decision import (
     whole_tool,
 )
 from tui_agent.permissions.paths import PathJudge
-from tui_agent.permissions.rules import STRICTEST_FIRST, Rule, RuleBook, Verdict, rule_for
+from tui_agent.permissions.rules import STRICTEST_FIRST, Rule, RuleBook, Verdict, whole_tool_rule
 
 __all__ = ["Decision", "Policy", "Verdict"]
 
@@ -111,7 +111,7 @@ class Policy:
                 asking = Decision("ask", f"it contacts {host}", (f"WebFetch(domain:{host})",))
             case Consent():
                 ruled = by_rule(self.rules, STRICTEST_FIRST, tool, whole_tool)
-                asking = Decision("ask", need.reason, (rule_for(tool),))
+                asking = Decision("ask", need.reason, (whole_tool_rule(tool),))
         return ruled or (Decision("allow", "the mode is bypass") if mode == "bypass" else asking)
 
 

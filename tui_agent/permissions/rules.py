@@ -42,7 +42,7 @@ def family(tool: str) -> str:
     return _FAMILIES.get(tool.lower(), tool.lower())
 
 
-def rule_for(tool: str) -> str:
+def whole_tool_rule(tool: str) -> str:
     """The rule that covers every call of a tool, spelt as in the manual and in Claude Code."""
     return {"web_search": "WebSearch"}.get(tool, tool)
 

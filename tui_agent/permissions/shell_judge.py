@@ -29,7 +29,7 @@ from tui_agent.permissions.paths import PathJudge
 from tui_agent.permissions.reach import is_known
 from tui_agent.permissions.rules import Rule, RuleBook
 from tui_agent.permissions.shell import ShellLine, analyse
-from tui_agent.permissions.suggestions import exact_rule, rule_for
+from tui_agent.permissions.suggestions import command_rule, exact_rule
 from tui_agent.permissions.sweeps import MAX_FOLDERS, SweepJudge
 from tui_agent.permissions.words import MAX_MATCHES
 
@@ -61,7 +61,7 @@ class LineJudge:
         whole_line = (exact_rule(text),)
         for index, (command, reads) in enumerate(zip(line.commands, reading, strict=True)):
             fed = line.feeds(index)
-            offer = rule_for(command, text, fed=fed) if line.understood else whole_line[0]
+            offer = command_rule(command, text, fed=fed) if line.understood else whole_line[0]
             parts += self._reader(command) if reads else self._other(command, offer, fed)
         if not line.understood:
             unclear = self._judge_without_rule("the line uses shell syntax that rules cannot judge")

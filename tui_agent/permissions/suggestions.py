@@ -31,7 +31,7 @@ def exact_rule(text: str) -> str:
     return f"Bash({escaped})"
 
 
-def rule_for(command: ShellCommand, line: str, *, fed: bool) -> str | None:
+def command_rule(command: ShellCommand, line: str, *, fed: bool) -> str | None:
     """A rule for the command, or else for its whole line. None if either would be too wide.
 
     A command's own text does not say what it does if it is `fed` input, or if bash works out some
