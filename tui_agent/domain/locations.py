@@ -34,5 +34,5 @@ class Locations(Data, frozen=True):
 Wanted = Literal["definitions", "references"]
 # A language server. It is asked only if the file on disk has the name at that place, and returns
 # nothing if it does not know. A call that takes too long is cancelled, so the source has to start
-# its server in a task of its own.
+# its server in a task of its own. It may name a file that exists only in the server's sandbox.
 PreciseSource = Callable[[Wanted, SymbolQuery], Awaitable[Sequence[Location]]]

@@ -128,15 +128,24 @@ async def test_a_childs_errors_reach_its_report_and_review_and_no_sibling(shop, 
         await ui.sees("╰ error: Name `math` used when not defined", f"{cart}:6")
 
 
-async def test_a_jump_goes_to_the_one_method_that_the_type_has(shop, model, monkeypatch):
+async def test_a_jump_follows_the_type_even_into_the_standard_library(shop, model, monkeypatch):
     monkeypatch.setitem(sources.WAIT_SECONDS, "definitions", 60)
     classes = "".join(f"class {name}:\n    def close(self): ...\n" for name in ("Door", "Till"))
     write(shop, {"night.py": f"{classes}till = Till()\ntill.close()\n"})
+    write(shop, {"std.py": "import json\njson.dumps\n''.join\n", "own.py": "def join(): ...\n"})
     async with running(NARROW, trust=True) as ui:
         await ui.submit("/open night.py:6")
         await ui.sees("night.py · line 6 of 6")
         await ui.press("right", "d")
         await ui.sees("night.py · line 4 of 6")
+
+        await ui.press("q")
+        await ui.submit("/open std.py:2")
+        await ui.sees("std.py · line 2 of 3")
+        await ui.press("right", "d")
+        await ui.sees("json/__init__.py · line", "def dumps(")
+        await ui.press("escape", "down", "d")
+        await ui.sees("join is defined in builtins.pyi, which is built into", "std.py · line 3")
 
 
 async def test_typescript_finds_the_caller_that_an_edit_breaks(

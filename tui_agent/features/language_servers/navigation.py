@@ -1,6 +1,7 @@
 """Definitions and references from a language server."""
 
 import asyncio
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -61,12 +62,12 @@ def _all_have_the_name(query: SymbolQuery, places: list[Location]) -> bool:
     return all(
         _line(texts.get(each.path, ""), each.line - 1).startswith(query.name, each.column)
         for each in places
+        if each.path in texts or not Path(each.path).is_absolute()
     )
 
 
 def _locations(workspace: Path, places: Sequence[Json]) -> Iterator[Location]:
     paths = [path_of(place["uri"]) for place in places]
-    # What a server unpacked into its own temporary folder does not exist for us.
     texts = read_texts(workspace, {str(path) for path in paths if path})
     lines = {name: text.split("\n") for name, text in texts.items()}
     for path, place in zip(paths, places, strict=True):
@@ -75,6 +76,9 @@ def _locations(workspace: Path, places: Sequence[Json]) -> Iterator[Location]:
             before = lines[str(path)][start["line"]].encode(_UTF16)[: 2 * start["character"]]
             name = path.relative_to(workspace) if path.is_relative_to(workspace) else path
             yield Location(str(name), start["line"] + 1, len(before.decode(_UTF16, "ignore")))
+        elif path and not (path.is_relative_to(workspace) or os.path.lexists(path)):
+            # The server unpacked it into its sandbox's temporary folder, as ty does with stubs.
+            yield Location(str(path), start["line"] + 1)
 
 
 def _line(text: str, index: int) -> str:

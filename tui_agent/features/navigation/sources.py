@@ -1,6 +1,8 @@
 """Choosing between a language server's answer and the one that is found by name."""
 
 import asyncio
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -40,10 +42,27 @@ async def _ask(precise: PreciseSource, wanted: Wanted, query: SymbolQuery) -> Lo
     if not here.text.startswith(query.name, here.column):
         return Locations()
     lines: dict[tuple[str, int], Location] = {}  # A line is listed once, as it is by name.
-    for place in await precise(wanted, query):
+    places = await precise(wanted, query)
+    for place in await asyncio.to_thread(_existing, query.folder, places):
         lines.setdefault((place.path, place.line), place)
+    if places and not lines and wanted == "definitions":
+        # A search by name could only find something else that is called the same.
+        raise Refusal(
+            f"{query.name} is defined in {_file_name(places[0])}, which is built into the "
+            "language server and cannot be opened."
+        )
     found = await asyncio.to_thread(_with_text, query.folder, list(lines.values()))
     return Locations(tuple(found), precise=True)
+
+
+def _file_name(place: Location) -> str:
+    """The name of a place's file, with its folder if it is a package's `__init__`."""
+    path = Path(place.path)
+    return "/".join(path.parts[-2:]) if path.stem == "__init__" else path.name
+
+
+def _existing(folder: str, places: Sequence[Location]) -> list[Location]:
+    return [place for place in places if os.path.lexists(Path(folder, place.path))]
 
 
 def _with_text(folder: str, places: list[Location]) -> list[Location]:
