@@ -12,7 +12,7 @@ from tui_agent.compat.settings_files import part_of, read_settings
 from tui_agent.config.files import read_text
 from tui_agent.config.lenient import Document, as_list, as_table, lookup, read_json
 from tui_agent.config.paths import Project
-from tui_agent.config.secrets import SECRET_PATH, our_secrets
+from tui_agent.config.secrets import SECRET_PATH, is_our_secret
 from tui_agent.config.sources import LoadedFiles
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
@@ -62,7 +62,7 @@ def read_inline(entry: ConfigLocation, project: Project) -> Document:
         written = os.path.expanduser(match[1].strip())  # noqa: PTH111
         file = Path(os.path.realpath(entry.path.parent / written))
         inside = file.is_relative_to(project.root) and ".git" not in file.parts
-        secret = SECRET_PATH.search(str(file)) or any(map(file.is_relative_to, our_secrets()))
+        secret = SECRET_PATH.search(str(file)) or is_our_secret(file)
         if not entry.own and (secret or not inside):
             raise ConfigError(f"{match[0]} is a secret, or lies outside the repository.")
         return read_text(file)

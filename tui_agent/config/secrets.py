@@ -1,5 +1,6 @@
 """Where secrets are kept, for the rules that ask about them and the sandbox that hides them."""
 
+import os
 import re
 from pathlib import Path
 
@@ -36,3 +37,8 @@ SECRET_PATH = re.compile(
 def our_secrets() -> list[Path]:
     """The files and folders that no agent may read, in any mode."""
     return [credentials_file(), config_dir() / "oauth.sqlite3", servers_dir()]
+
+
+def is_our_secret(real: Path) -> bool:
+    """Whether a path whose links are resolved is one of `our_secrets`, or lies in one."""
+    return any(real.is_relative_to(os.path.realpath(secret)) for secret in our_secrets())

@@ -83,6 +83,15 @@ async def test_a_repository_cannot_pull_in_other_files_without_trust(open_sessio
     assert wary.warnings[0].count("send /") == 3
 
 
+async def test_no_trust_lets_a_repository_pull_in_our_own_secrets(open_session, repo, home):
+    lay_out(home / ".tui-agent", {"servers/other.json": "TOKEN", "credentials.toml": "# KEY"})
+    lay_out(repo, {"AGENTS.md": "@~/.tui-agent/servers/other.json @~/.tui-agent/credentials.toml"})
+
+    system = (await open_session(trust=True)).state.root.system
+
+    assert "other.json" in system and "TOKEN" not in system and "# KEY" not in system
+
+
 async def test_the_character_is_the_roots_and_lies_beneath_the_operator(open_session, model, home):
     lay_out(home / ".tui-agent", {"OPERATOR.md": "OBEY", "character/soul.md": "CHEERFUL"})
     model.reply(call("subagent", prompt="Look"), "Seen.", "Done.")

@@ -20,7 +20,7 @@ from tui_agent.compat.locations import (
 from tui_agent.compat.opencode_config import instruction_files
 from tui_agent.config.files import read_text
 from tui_agent.config.paths import Project
-from tui_agent.config.secrets import SECRET_PATH, our_secrets
+from tui_agent.config.secrets import SECRET_PATH, is_our_secret
 from tui_agent.config.sources import LoadedFiles
 from tui_agent.config.trust import Trust, TrustRequest
 from tui_agent.domain.errors import ConfigError
@@ -167,13 +167,13 @@ class InstructionLoader:
         yield passage
 
     def _may_read(self, path: Path, real: Path) -> bool:
+        if is_our_secret(real) or real.is_relative_to("/proc"):
+            return False
         root = self._project.root
         above = path == real and path.name in _NAMES and root.is_relative_to(path.parent)
         inside = real.is_relative_to(root) and ".git" not in real.relative_to(root).parts
         if (above or inside) and not SECRET_PATH.search(str(real)):
             return True
-        if real in our_secrets() or real.is_relative_to("/proc"):
-            return False
         request = TrustRequest("instruction files", f"send {real} to the model")
         self.trust_requests[request] = None
         return self._trust.allows(request)
