@@ -59,8 +59,6 @@ class Approver:
     ) -> None:
         """Return if the call may run. A question about it also covers its `later_edits`."""
         action, decision = request.action, request.decision
-        if action.on_grant:
-            action.on_grant(decision.grant)
         if decision.verdict == "deny":
             raise NotPermitted(
                 "denied", f"Denied: {decision.reason}.", advice="Do not work around this."

@@ -32,10 +32,10 @@ class CallOrigin:
 
     approved = False  # The user asked for this very call, so only a denial or a hook stops it.
 
-    async def on_decision(self, grant: Grant, *, asks: bool) -> None:
-        """Hear how far the call may reach, and whether it must now wait for the user's answer."""
+    async def before_asking(self) -> None:
+        """Hear that the call must now wait for the user's answer."""
 
-    async def run(self, action: "Action") -> "Output":
+    async def run(self, action: "Action", context: "Context") -> "Output":
         """Run the call, once it is permitted."""
         return await action.run()
 
@@ -43,7 +43,7 @@ class CallOrigin:
         """Take a piece of the call's output, as it arrives."""
 
 
-class Context(Struct, frozen=True):
+class Context(Struct):
     """Where a call is made, and by whom. `origin` is None for a model's own call."""
 
     agent: AgentSpec
@@ -52,6 +52,8 @@ class Context(Struct, frozen=True):
     show_output: Callable[[str], None]
     may_read: Callable[[Path], bool]
     origin: CallOrigin | None = None
+    # How far a command may reach. The gate sets it once it has judged the call.
+    grant: Grant = Grant(writes=False, network=False)
 
     @property
     def by_runtime(self) -> bool:
@@ -106,7 +108,6 @@ class Action(Struct, frozen=True):
     syntax: Literal["text", "markdown", "diff", "bash"] = "text"
     task_id: str = ""
     on_yes: Callable[[], Awaitable[None]] | None = None  # When the user, not a rule, allows it.
-    on_grant: Callable[[Grant], None] | None = None  # Told how far it may reach, before it runs.
     deferred: bool = False  # For a `batched` tool: it runs once the whole batch is permitted.
 
 

@@ -181,7 +181,8 @@ class Gate:
             await self._journal.record(ToolStarted(context.agent.id, call.id))
         if defer and action.deferred:
             await defer()
-        output = own = await (context.origin.run(action) if context.origin else action.run())
+        origin = context.origin
+        output = own = await (origin.run(action, context) if origin else action.run())
         for hook in self.hooks:
             output = await hook.after_call(call, context, output)
         if output.text == own.text:
@@ -201,8 +202,9 @@ class Gate:
         for hook in self.hooks:
             if decision.verdict != "deny":
                 decision = await hook.decide(call, context, decision)
-        if context.origin:
-            await context.origin.on_decision(decision.grant, asks=decision.verdict == "ask")
+        context.grant = decision.grant
+        if context.origin and decision.verdict == "ask":
+            await context.origin.before_asking()
         request = Request(call, action, decision)
         later_edits = partial(self._later_edits, request, context, reply)
         await self._approver.require(request, context, reply, later_edits)

@@ -71,18 +71,16 @@ class Bash(Tool[BashArguments]):
         if arguments.background and len(self._jobs.running(context.agent.id)) >= MAX_RUNNING:
             raise Refusal(f"You have {MAX_RUNNING} jobs running, which is the limit. Stop one.")
         escalate = bool(arguments.escalate and self._launcher.sandbox)
-        grants = [Grant(writes=False, network=False)]
         return Action(
-            lambda: self._run(arguments, context, grants[-1]),
+            lambda: self._run(arguments, context),
             (RunCommand(command, escalate),),
             f"leave the sandbox: {one_line(arguments.escalate)}" if escalate else "run a command",
             command,
             "bash",
-            on_grant=grants.append,
         )
 
-    async def _run(self, arguments: BashArguments, context: Context, grant: Grant) -> Output:
-        command, started = arguments.command, time.monotonic()
+    async def _run(self, arguments: BashArguments, context: Context) -> Output:
+        command, grant, started = arguments.command, context.grant, time.monotonic()
         capture, live = (
             Capture(self._spill_folder / f"{new_id()}.log"),
             LiveOutput(context.show_output),

@@ -4,7 +4,6 @@ from contextlib import AsyncExitStack
 
 from msgspec.structs import replace
 
-from tui_agent.domain.access import Grant
 from tui_agent.domain.checks import failure_excerpt
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.state import SessionState
@@ -16,7 +15,7 @@ from tui_agent.features.orchestration.children.workspaces import Workspaces
 from tui_agent.features.orchestration.environments.preflight import missing_program_in
 from tui_agent.features.orchestration.environments.provisioning import Change, Environments
 from tui_agent.features.orchestration.environments.setup import SetupResult
-from tui_agent.tools.contract import Action, CallOrigin, Output
+from tui_agent.tools.contract import Action, CallOrigin, Context, Output
 from tui_agent.tools.gate import Gate
 
 TIMEOUT_SECONDS = 600
@@ -46,12 +45,11 @@ class QueuedCall(CallOrigin):
         if turn:
             await turn.aclose()
 
-    async def on_decision(self, grant: Grant, *, asks: bool) -> None:
-        if asks:
-            await self.aclose()
-            self.progress.wait()
+    async def before_asking(self) -> None:
+        await self.aclose()
+        self.progress.wait()
 
-    async def run(self, action: Action) -> Output:
+    async def run(self, action: Action, context: Context) -> Output:
         await self.wait_for_turn()
         return await action.run()
 

@@ -29,7 +29,7 @@ from tui_agent.features.orchestration.environments.setup import SETUP_SECONDS, S
 from tui_agent.files.relocation import relocate
 from tui_agent.process.loan import is_python_environment
 from tui_agent.session.context import SessionContext
-from tui_agent.tools.contract import Action, CallOrigin, Output
+from tui_agent.tools.contract import Action, CallOrigin, Context, Output
 
 _Purpose = tuple[str, str]  # A check's command, and the digest of its environment.
 
@@ -38,15 +38,12 @@ class _RemoteCall(CallOrigin):
     """A call that passes the gate here, and is then handed to `send` instead of being run."""
 
     def __init__(self, send: Callable[[str, Grant], Awaitable[Output]]) -> None:
-        self._send, self._grant = send, Grant(writes=False, network=False)
+        self._send = send
 
-    async def on_decision(self, grant: Grant, *, asks: bool) -> None:
-        self._grant = grant
-
-    async def run(self, action: Action) -> Output:
+    async def run(self, action: Action, context: Context) -> Output:
         # A hook may have rewritten the command.
         line = next(need.command for need in action.needs if isinstance(need, RunCommand))
-        return await self._send(line, self._grant)
+        return await self._send(line, context.grant)
 
 
 class RemoteChecks:
