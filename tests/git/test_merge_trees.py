@@ -194,6 +194,18 @@ async def test_a_cancelled_change_of_files_is_finished_first(repo, monkeypatch):
     assert [(repo / name).read_text() for name in names] == ["new"] * 5
 
 
+async def test_git_runs_to_its_end_even_if_cancelled_while_it_starts(repo):
+    running = asyncio.create_task(
+        run_git(repo, "-c", "alias.late=!sleep 0.05 && git tag v1", "late")
+    )
+    await asyncio.sleep(0)
+    running.cancel()
+
+    with pytest.raises(asyncio.CancelledError):
+        await running
+    assert git(repo, "tag") == "v1"
+
+
 async def test_a_snapshot_names_what_it_leaves_out_and_sees_hidden_edits(repo, monkeypatch):
     monkeypatch.setattr(snapshots, "MAX_UNTRACKED_BYTES", 10)
     git(repo, "init", "--quiet", "nested")

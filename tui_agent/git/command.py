@@ -62,6 +62,18 @@ async def git(
     env: Mapping[str, str] | None = None,
     accept: tuple[int, ...] = (0,),
 ) -> GitResult:
+    # A git that is killed leaves its locks. If it is cancelled while it starts, asyncio kills it,
+    # and may also reap it twice and log that.
+    return await uninterrupted(_run(folder, arguments, stdin, env or {}, accept))
+
+
+async def _run(
+    folder: Path,
+    arguments: tuple[str, ...],
+    stdin: bytes,
+    env: Mapping[str, str],
+    accept: tuple[int, ...],
+) -> GitResult:
     inherited = {k: v for k, v in child_environment().items() if k not in _INHERITED_LOCATION}
     try:
         process = await asyncio.create_subprocess_exec(
@@ -69,7 +81,7 @@ async def git(
             *_OPTIONS,
             *arguments,
             cwd=folder,
-            env={**inherited, **_ENVIRONMENT, **(env or {})},
+            env={**inherited, **_ENVIRONMENT, **env},
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
@@ -77,7 +89,7 @@ async def git(
         )
     except OSError as error:
         raise GitError(f"Cannot run git in {folder}: {error}. Is git installed?") from None
-    output, errors = await uninterrupted(process.communicate(stdin))  # Or locks would stay.
+    output, errors = await process.communicate(stdin)
     if process.returncode not in accept:
         verb = next(word for word in arguments if not word.startswith("-") and "=" not in word)
         raise GitError(f"git {verb} failed: {errors.decode(errors='replace').strip()}")

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -60,14 +61,13 @@ def copy_link(source: Path, target: Path, checkout: Path, rewrite: Rewrite) -> N
 
 
 async def _cp(arguments: Sequence[str]) -> None:
-    process = await asyncio.create_subprocess_exec(
-        shutil.which("cp", path=os.defpath) or "cp",
-        *arguments,
-        stdin=asyncio.subprocess.DEVNULL,
-        stderr=asyncio.subprocess.PIPE,
+    copying = asyncio.to_thread(
+        subprocess.run,
+        [shutil.which("cp", path=os.defpath) or "cp", *arguments],
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
         start_new_session=True,
     )
-    _, errors = await uninterrupted(process.communicate())
-    if process.returncode:
-        cause = errors.decode(errors="replace").strip().partition("\n")[0]
+    if (copied := await uninterrupted(copying)).returncode:
+        cause = copied.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise Refusal(f"The checkout's dependencies could not be copied. {cause}")
