@@ -21,13 +21,13 @@ from tui_agent.providers.debug_log import LoggedModels
 from tui_agent.providers.models import Models
 from tui_agent.runtime.session import Session
 from tui_agent.runtime.takeover import request_takeover
-from tui_agent.runtime.worktree import has_worktree, in_worktree
+from tui_agent.runtime.worktree import in_worktree
 from tui_agent.session.options import Options
 from tui_agent.session.runtime_context import RuntimeContext
 from tui_agent.store.database import Database
 from tui_agent.store.leases import LeaseHeld, Leases
 from tui_agent.store.log import EventLog
-from tui_agent.store.sessions import find_session
+from tui_agent.store.sessions import find_session, has_worktree
 
 
 class Runtime:
@@ -153,7 +153,7 @@ class Runtime:
                 if options:
                     project = context.project._replace(cwd=options.cwd.resolve())
                     context = replace(context, options=options, project=project)
-                if worktree or await has_worktree(context.log, session_id):
+                if worktree or await has_worktree(context.log.database, session_id):
                     context = in_worktree(context, self.shared, session_id)
                 session = await Session._open(context, self.shared, session_id)
                 self._sessions[session_id] = session

@@ -40,11 +40,12 @@ from tui_agent.process.orphans import end_orphans
 from tui_agent.runtime.channel_link import ChannelLink
 from tui_agent.runtime.opening import load_session, open_session
 from tui_agent.runtime.run_events import stream_run
-from tui_agent.runtime.worktree import has_worktree, in_worktree
+from tui_agent.runtime.worktree import in_worktree
 from tui_agent.session.context import SessionContext
 from tui_agent.session.runtime_context import RuntimeContext
 from tui_agent.store.journal import Subscriber
 from tui_agent.store.leases import session_lease
+from tui_agent.store.sessions import has_worktree
 
 R = TypeVar("R")
 
@@ -76,7 +77,7 @@ class Session:
         cls, runtime_context: RuntimeContext, shared: SharedServices, session_id: str
     ) -> AsyncIterator["Session"]:
         """A session for queries alone: it takes no lease, and recovers and resumes nothing."""
-        if await has_worktree(runtime_context.log, session_id):
+        if await has_worktree(runtime_context.log.database, session_id):
             runtime_context = in_worktree(runtime_context, shared, session_id)
         context = SessionContext(runtime_context, session_id, None)
         async with context.cleanup:

@@ -1,21 +1,14 @@
-"""Giving a session a workspace of its own, and finding it again."""
+"""Giving a session a workspace of its own, and a fork a copy of its work."""
 
 from msgspec.structs import replace
 
 from tui_agent.config.checkouts import is_checkout
 from tui_agent.config.sections.workspaces import WorkspaceSettings
 from tui_agent.domain.errors import ConfigError
-from tui_agent.domain.events.agent import AgentCreated
 from tui_agent.features.shared import SharedServices
 from tui_agent.git.saved_work import WorktreeSaver
 from tui_agent.git.workspace_repository import WorkspaceRepository
 from tui_agent.session.runtime_context import RuntimeContext
-from tui_agent.store.log import EventLog
-
-
-async def has_worktree(log: EventLog, session_id: str) -> bool:
-    root = await log.first(session_id, AgentCreated)
-    return isinstance(root, AgentCreated) and root.spec.session_worktree
 
 
 def in_worktree(context: RuntimeContext, shared: SharedServices, session_id: str) -> RuntimeContext:

@@ -47,13 +47,6 @@ class EventLog:
         )
         return list(map(_record, rows))
 
-    async def first(self, session_id: str, kind: type[Event]) -> Event | None:
-        rows = await self.database.fetch(
-            f"{_SELECT} WHERE session_id = ? AND type = ? ORDER BY seq LIMIT 1",
-            [session_id, kind.__name__],
-        )
-        return _record(rows[0]).event if rows else None
-
     async def page(self, session_id: str, agent_id: str, before: int, size: int) -> list[Record]:
         """An agent's last `size` records below the seq `before`, oldest first."""
         rows = await self.database.fetch(

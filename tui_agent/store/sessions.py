@@ -77,6 +77,13 @@ async def find_session(database: Database, prefix: str | None) -> str:
     return str(rows[0]["session_id"])
 
 
+async def has_worktree(database: Database, session_id: str) -> bool:
+    rows = await database.fetch(
+        f"SELECT 1 FROM sessions WHERE session_id = ? AND {_HAS_WORKTREE}", (session_id,)
+    )
+    return bool(rows)
+
+
 async def known_sessions(database: Database) -> set[str]:
     """The ids of all sessions that this project ever had, including deleted ones.
 
