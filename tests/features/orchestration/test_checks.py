@@ -18,7 +18,7 @@ from tests.support.plans import (
 )
 from tests.support.repository import commit, git, write
 from tests.support.script import Call, Say, call, in_order
-from tests.support.sessions import ask, until
+from tests.support.sessions import answer, ask, until
 from tests.support.ui import running
 from tui_agent.config.paths import Project
 from tui_agent.domain.commands.landing import MergeTask, ReviewTask, VerifyTask
@@ -114,6 +114,21 @@ async def test_merge_all_finds_the_culprit_and_each_task_stays_its_own(
     await slash(session, "/commit d")
     assert git(repo, "show", "--format=", "--name-only") == "d.txt"
     assert git(repo, "status", "--short").split()[1::2] == [f"{n}.txt" for n in "abfg"]
+
+
+async def test_a_task_that_a_flaky_check_blamed_can_be_tried_again(open_session, model, tmp_path):
+    flake = tmp_path / "flake"
+    script_writers(model, lambda _: f"! rm {flake}", **own_files("ab"))
+    session = await open_session(**UNCONFINED)
+    await ask(session)
+    flake.touch()
+
+    reply = await slash(session, "/merge all")
+
+    assert statuses(session) == {"a": "merged", "b": "conflict"}
+    assert "If the check may be flaky, the user can merge the task again" in reply.text
+    await answer(session, "try_again", kind="conflict")
+    await reaches(session, "b", "merged")
 
 
 async def test_the_merges_of_one_reply_are_one_batch(open_session, model, repo, log):

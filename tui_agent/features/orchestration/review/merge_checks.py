@@ -44,7 +44,10 @@ class Culprit(NamedTuple):
     @property
     def advice(self) -> str:
         if self.can_be_mended:
-            return "Reject the task to send it back to its child."
+            return (
+                "Reject the task to send it back to its child. If the check may be flaky, the user "
+                "can merge the task again, which runs the check again."
+            )
         if self.check.ran:
             return "The working files fail it already. Mend them, or the user can merge anyway."
         if self.check.broken_environment:
@@ -53,21 +56,21 @@ class Culprit(NamedTuple):
 
     def inbox_item(self, task: Task) -> InboxItem:
         title = "fails its checks once merged" if self.check.ran else "could not be checked"
-        return _item(task, title, self.note, SEND_BACK if self.can_be_mended else TRY_AGAIN)
+        return _item(task, title, self.note, *([SEND_BACK] if self.can_be_mended else []))
 
 
 def unchecked_item(task: Task, changed: str) -> InboxItem:
     note = f"Your files changed during every check, most recently {escaped(changed)}."
-    return _item(task, "could not be checked", note, TRY_AGAIN)
+    return _item(task, "could not be checked", note)
 
 
-def _item(task: Task, title: str, note: str, remedy: Choice) -> InboxItem:
+def _item(task: Task, title: str, note: str, *remedies: Choice) -> InboxItem:
     return InboxItem(
         "conflict",
         f"{task.id} {title}",
         note,
         "markdown",
-        choices=(remedy, MERGE_ANYWAY),
+        choices=(*remedies, TRY_AGAIN, MERGE_ANYWAY),
         task_id=task.id,
         topic=LANDING_TOPIC,
     )
