@@ -81,9 +81,12 @@ async def test_a_sandbox_prepared_ahead_runs_alike_and_is_dropped_when_stale(
     open_session, model, repo
 ):
     session = await open_session(permission_mode="bypass")
-    command = 'cat; echo "$0 [$line] $SHLVL\\n"\nmissing'
-    results = {await run(session, model, command) for _ in range(4)}
-    assert len(results) == 1
+    command = (
+        'cat; echo "$0 $# $- $SHLVL ${BASH_EXECUTION_STRING::3}\\n"; ls /dev/fd/\nmissing\n'
+        "trap 'echo bye' EXIT; set -e; (exit 3); echo unreached"
+    )
+    (result,) = {await run(session, model, command) for _ in range(4)}
+    assert "line 2: missing: command not found\nbye\n[exit 3]" in result
 
     git(repo, "config", "replaces.the-file", "yes")
 

@@ -10,8 +10,12 @@ from tui_agent.process.process import OutputListener, Process
 
 MAX_BYTES = 4000  # What a pipe takes without making us wait.
 KEEP_SECONDS = 120
-# Given to `bash -c`, with bash's own path as $0.
-WAIT_FOR_LINE = 'IFS= read -rd "" line && exec "$0" -c -- "$line" </dev/null'
+# Given to `bash -c`. Starting a second bash for the line would take another millisecond, so this
+# one evaluates it, from the variable in which `bash -c` would have kept it.
+WAIT_FOR_LINE = (
+    'IFS= read -rd "" BASH_EXECUTION_STRING || exit; '
+    'exec </dev/null; SECONDS=0; eval -- "$BASH_EXECUTION_STRING"'
+)
 
 
 class SandboxInputs(NamedTuple):

@@ -72,7 +72,7 @@ class ShellLauncher:
         # Only the root's is prewarmed: children come and go, and would each hold idle processes.
         if not (again and own_pids) or scope.isolated or scope.read_only:
             return start()
-        waiting, raw = [*box, self._bash, "-c", WAIT_FOR_LINE, self._bash], os.fsencode(line)
+        waiting, raw = [*box, self._bash, "-c", WAIT_FOR_LINE], os.fsencode(line)
         inputs = SandboxInputs(waiting, scope.cwd, env, identities([scope.cwd, *present]))
         prewarmed = self._prewarmed.pop((scope, grant), None) if len(raw) < MAX_BYTES else None
         process = (prewarmed and prewarmed.run(raw, inputs, on_output)) or start()
