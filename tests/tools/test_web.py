@@ -1,3 +1,6 @@
+import asyncio
+import socket
+import struct
 import threading
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -99,6 +102,20 @@ async def test_a_server_that_stalls_is_given_up(use, serve, monkeypatch):
     finished.set()
 
     assert "did not finish" in result.text
+
+
+async def test_a_reset_connection_is_given_a_cause(use):
+    async def reset(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        no_linger = struct.pack("ii", 1, 0)
+        writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, no_linger)
+        writer.close()
+
+    async with await asyncio.start_server(reset, "127.0.0.1") as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        [result] = await use(fetch(url), permission_mode="bypass")
+
+    assert result.text.partition("could not be fetched: ")[2]
 
 
 async def test_each_domain_is_asked_for_and_a_redirect_is_judged_again(open_session, model, serve):

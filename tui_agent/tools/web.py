@@ -105,7 +105,8 @@ async def fetch(url: str) -> tuple["Response", bytes]:
     except TimeoutError:
         raise Refusal(f"{url} did not finish within {SECONDS} seconds.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise Refusal(f"{url} could not be fetched: {error or type(error).__name__}") from None
+        cause = str(error) or type(error).__name__
+        raise Refusal(f"{url} could not be fetched: {cause}") from None
     return response, bytes(body)
 
 
