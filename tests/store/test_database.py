@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.history import exchange, opening
 from tui_agent.config.paths import Project
+from tui_agent.domain.errors import StoreError
 from tui_agent.store.database import MIGRATIONS, Database
-from tui_agent.store.schema import StoreError
 
 
 @pytest.fixture
@@ -48,6 +48,16 @@ async def test_many_openers_of_a_new_file_all_succeed(tmp_path):
         opened = await asyncio.gather(*opening_it, return_exceptions=True)
         await asyncio.gather(*(each.close() for each in opened if isinstance(each, Database)))
         assert [each for each in opened if not isinstance(each, Database)] == []
+
+
+async def test_only_a_full_disk_is_answered_with_freeing_space(log, tmp_path):
+    (tmp_path / "full-stack").touch()
+    with pytest.raises(StoreError, match="Check the file"):
+        await Database.open(tmp_path / "full-stack" / "sessions.db")
+
+    await log.database.fetch("PRAGMA max_page_count = 1")
+    with pytest.raises(StoreError, match="Free some disk space"):
+        await log.append("a", opening("x" * 100_000))
 
 
 def test_a_damaged_file_is_named_and_left_alone(cli, repo):

@@ -17,7 +17,7 @@ def translate_db_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.DatabaseError, OSError) as error:
-        full = "full" in str(error) or "No space" in str(error)
+        full = "disk is full" in str(error) or "No space" in str(error)
         remedy = "Free some disk space" if full else "Check the file, or move it aside"
         if "database is locked" in str(error):
             remedy = "Another program is writing to it: if that one is suspended, resume it"
