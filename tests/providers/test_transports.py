@@ -139,6 +139,26 @@ async def test_both_give_the_same_errors(server, protocol):
     assert got.text.startswith(f"Cannot reach {server.url}")
 
 
+BAD_KEY = {"message": "Incorrect API key provided: dummy-key"}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "event"),
+    [
+        ("openai", {"type": "error", **BAD_KEY}),
+        ("openai", {"type": "response.failed", "response": {"error": BAD_KEY}}),
+        ("openai", {"type": "response.incomplete", "response": {"error": BAD_KEY}}),
+        ("openai-chat", {"choices": [{"error": BAD_KEY}]}),
+    ],
+)
+async def test_an_error_inside_a_stream_names_the_server_and_hides_the_key(server, protocol, event):
+    server.answer = Answer(events([event]))
+
+    got, _ = await on_both(server, protocol)
+
+    assert got.text.startswith(f"{server.url}/v1/ refused the key: Incorrect API key provided: ***")
+
+
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
 async def test_both_read_every_spelling_of_events(server, protocol, line_end):

@@ -27,6 +27,7 @@ from tui_agent.providers.contract import (
 )
 from tui_agent.providers.wire import (
     CallDraft,
+    StreamError,
     WireFormat,
     data_url,
     ended_early_error,
@@ -35,7 +36,6 @@ from tui_agent.providers.wire import (
     openai_usage,
     read_source,
     short_call_id,
-    stream_error,
 )
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
@@ -199,7 +199,7 @@ class ChatDecoder:
             self._searches = (usage.get("server_tool_use") or {}).get("web_search_requests") or 0
         for choice in event.get("choices") or ():
             if choice.get("error"):
-                raise stream_error(choice)
+                raise StreamError(choice)
             self._stop = choice.get("finish_reason") or self._stop
             delta = choice.get("delta") or {}
             self._has_reasoning_field |= delta.get("reasoning_content") is not None

@@ -28,6 +28,7 @@ from tui_agent.providers.contract import (
 )
 from tui_agent.providers.wire import (
     CallDraft,
+    StreamError,
     WireFormat,
     data_url,
     ended_early_error,
@@ -36,7 +37,6 @@ from tui_agent.providers.wire import (
     openai_usage,
     read_source,
     short_call_id,
-    stream_error,
 )
 
 _REASONING_MODEL = re.compile(r"o\d|gpt-[5-9]")
@@ -152,9 +152,9 @@ class ResponsesDecoder:
                 if not self._items:
                     self._report("pulse", str(event["response"].get("output"))[self._reported :])
             case "failed":
-                raise stream_error(event["response"])
+                raise StreamError(event["response"])
             case "error":
-                raise stream_error(event)
+                raise StreamError(event)
 
     def finish(self) -> Reply:
         if self._response is None:
@@ -165,7 +165,7 @@ class ResponsesDecoder:
         reason = (self._response.get("incomplete_details") or {}).get("reason", "")
         items = max(self._items, self._response.get("output") or [], key=len)
         if self._response.get("error"):
-            raise stream_error(self._response)
+            raise StreamError(self._response)
         if reason and reason not in _STOPS:
             raise failed_reply_error(reason)
         contents = (part for item in items for part in item.get("content") or ())

@@ -21,7 +21,7 @@ from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.text import encodable
 from tui_agent.providers.contract import OnDelta, ProviderError, Reply, Request
-from tui_agent.providers.wire import Decoder, WireFormat
+from tui_agent.providers.wire import Decoder, StreamError, WireFormat
 
 CONNECT_SECONDS = 10  # The caller watches the rest of the time.
 HOSTED = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
@@ -90,6 +90,8 @@ class HttpProvider(ABC):
             body, headers = wire.encode(request), self._request_headers(request)
             await self._stream(self._path(request), body, headers, decoder, on_delta)
             return decoder.finish()
+        except StreamError as error:
+            raise self._server_error(None, error.body) from None
         except _UNREADABLE as error:
             problem = f"{self._address} sent a reply that cannot be read ({error!r})."
             raise ProviderError("invalid", f"{problem} Check the provider's protocol.") from error
@@ -214,7 +216,7 @@ class HttpProvider(ABC):
         self, status: int | None, body: object, seconds: float | None = None
     ) -> ProviderError:
         """Explain what the server said. `status` is None for an error inside a stream."""
-        from tui_agent.providers.failures import classify
+        from tui_agent.providers.failures import classify  # Its patterns are slow to compile.
 
         failure = classify(status, body, seconds)
         said = str(failure).rstrip(".")

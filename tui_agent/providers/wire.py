@@ -22,6 +22,13 @@ from tui_agent.providers.contract import (
 )
 
 
+class StreamError(Exception):
+    """Raised by a decoder for an error inside the stream, which the transport then explains."""
+
+    def __init__(self, body: Json) -> None:
+        self.body = body
+
+
 class Decoder(Protocol):
     def feed(self, event: Json) -> None: ...
 
@@ -91,13 +98,6 @@ def _with_distinct_ids(parts: Iterable[Part]) -> Iterator[Part]:
             part = replace(part, id=f"call_{new_id()}") if part.id in taken else part
             taken.add(part.id)
         yield part
-
-
-def stream_error(body: object) -> ProviderError:
-    """The error that a server reported inside its stream."""
-    from tui_agent.providers.failures import classify  # Its patterns are slow to compile.
-
-    return classify(None, body)
 
 
 def ended_early_error() -> ProviderError:
