@@ -17,7 +17,6 @@ from tui_agent.config.resources import prompt
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.agents import Input
 from tui_agent.domain.events.agent import InputQueued, ReplyReceived
-from tui_agent.domain.events.context import UsageCharged
 from tui_agent.domain.messages import (
     AssistantMessage,
     Message,
@@ -69,8 +68,7 @@ class Requester:
         if answered.reply.stop_reason == "max_tokens" and not recovery.raised_limit:
             recovery.raised_limit = True
             if self._raised_limit(agent, answered.model, recovery):
-                usage, seconds = answered.reply.usage, answered.seconds
-                await self._journal.record(UsageCharged(agent_id, answered.model, usage, seconds))
+                await self._journal.record(answered.charge(agent_id))
                 self._announce_retry(agent_id, "The reply was cut off, so its limit is raised.")
                 answered = await self._ask_until_accepted(agent, tools, recovery)
         if _was_filtered(answered.reply):
@@ -131,8 +129,7 @@ class Requester:
                 if error.kind != "blocked":
                     raise
                 return False
-            usage, seconds = answered.reply.usage, answered.seconds
-            await self._journal.record(UsageCharged(agent_id, answered.model, usage, seconds))
+            await self._journal.record(answered.charge(agent_id))
             return not _was_filtered(answered.reply)
 
         if not await self.context.withdraw_filtered(agent, is_accepted):

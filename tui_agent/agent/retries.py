@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tui_agent.agent.deltas import DeltaBuffer
 from tui_agent.agent.watchdog import Watchdog
 from tui_agent.domain.errors import ConfigError
+from tui_agent.domain.events.context import UsageCharged
 from tui_agent.domain.signals import Notice, Retrying
 from tui_agent.domain.text import counted
 from tui_agent.providers.contract import (
@@ -39,6 +40,10 @@ class ModelReply(Struct, frozen=True):
     reply: Reply
     model: str
     seconds: float
+
+    def charge(self, agent_id: str) -> UsageCharged:
+        """The event that counts the cost of a reply which joins no conversation."""
+        return UsageCharged(agent_id, self.model, self.reply.usage, self.seconds)
 
 
 class RetryingClient:

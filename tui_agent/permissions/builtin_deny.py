@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from tui_agent.permissions.command import ShellCommand
-from tui_agent.permissions.programs import has_option, operands
+from tui_agent.permissions.options import parse
+from tui_agent.permissions.programs import has_option
 from tui_agent.permissions.real_path import stored_spelling
 from tui_agent.permissions.shell import ShellLine
 
@@ -35,7 +36,8 @@ def forbidden_effect(text: str, line: ShellLine, folder: Path) -> str:
 def _describe_harm(command: ShellCommand, folder: Path) -> str:
     program, arguments = command.program.lower(), command.arguments  # macOS runs `RM` too.
     if program in ("rm", "chmod", "chown", "chgrp") and has_option(arguments, "rR", "recursive"):
-        vital = [path for path in operands(arguments) if path and _is_vital(_place(path, folder))]
+        paths = parse(arguments).operands
+        vital = [path for path in paths if path and _is_vital(_place(path, folder))]
         return f"{'delete' if program == 'rm' else 'change'} all of {vital[0]}" if vital else ""
     if program == "find" and arguments[1:] == ["-delete"]:
         return f"delete all of {arguments[0]}" if _is_vital(_place(arguments[0], folder)) else ""

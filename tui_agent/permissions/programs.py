@@ -201,12 +201,6 @@ def acts_through_options(program: str, arguments: Arguments) -> list[str]:
     return [each for each in arguments if each in _FIND_ACTIONS] if program == "find" else []
 
 
-def operands(arguments: Arguments) -> list[str]:
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    before = [each for each in arguments[:end] if each == "-" or not each.startswith("-")]
-    return [*before, *arguments[end + 1 :]]
-
-
 def has_option(arguments: Arguments, letters: str, *names: str) -> bool:
     """Whether one of the options is given, also as part of `-abc` or as a shortened long name."""
     for argument in arguments:
@@ -260,7 +254,7 @@ _READERS: dict[str, Callable[[Arguments], bool]] = {
     "set": lambda arguments: bool(re.fullmatch(r"(-[eux]*(o pipefail)? ?)+", " ".join(arguments))),
     "date": lambda arguments: all(re.fullmatch(r"\+.*|-u|-R|-I\w*", each) for each in arguments),
     "sort": _without("oT", "output", "compress-program", "files0-from", "temporary-directory"),
-    "uniq": lambda arguments: len(operands(arguments)) < 2,
+    "uniq": lambda arguments: len(parse(arguments).operands) < 2,
     "tree": _without("oR"),
     "file": _without("C", "compile"),
     "rg": _without("z", "pre", "hostname-bin", "search-zip"),

@@ -138,9 +138,10 @@ def _refuse_unless_allowed(answer: Answer, decision: Decision) -> None:
         raise NotPermitted(
             "unanswered",
             f"Not run: {decision.reason}, which needs the user's approval, and nobody is "
-            f"there to give it. {_DO_WITHOUT}",
+            "there to give it.",
             decision.always,
-        ).with_model_text(_DO_WITHOUT)
+            advice=_DO_WITHOUT,
+        )
     if answer.choice == WITHDRAWN:
         raise NotPermitted("denied", "Not run: the user has settled this another way.")
     if answer.choice not in (ALLOW.id, "always", *_MODE_OF_CHOICE):

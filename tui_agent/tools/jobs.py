@@ -136,7 +136,7 @@ class JobTool(SessionTool[JobArguments]):
     def parse(self, raw: dict[str, Any]) -> JobArguments:
         synonyms = {"output": "read", "status": "read", "logs": "read", "kill": "stop"}
         action = {"action": synonyms[raw["action"]]} if str(raw.get("action")) in synonyms else {}
-        return super().parse(raw | action | ({"id": str(raw["id"])} if raw.get("id") else {}))
+        return super().parse(raw | action)
 
     async def run(self, arguments: JobArguments, context: Context) -> Output:
         own = [job for job in self._jobs.all.values() if job.agent_id == context.agent.id]

@@ -10,7 +10,6 @@ from tui_agent.agent.context.layers import fair_share, without_media
 from tui_agent.agent.retries import RetryingClient
 from tui_agent.config.resources import prompt
 from tui_agent.domain.agent_state import AgentState
-from tui_agent.domain.events.context import UsageCharged
 from tui_agent.domain.messages import AssistantMessage, Message, ToolResult, UserMessage
 from tui_agent.domain.signals import Waiting
 from tui_agent.domain.text import clip
@@ -67,9 +66,7 @@ class Summariser:
         request = Request(model, prompt(__name__, "summariser"), [message])
         answered = await self._caller.call(agent_id, request, lambda *_: None)
         reply = answered.reply
-        await self._journal.record(
-            UsageCharged(agent_id, answered.model, reply.usage, answered.seconds)
-        )
+        await self._journal.record(answered.charge(agent_id))
         if reply.stop_reason == "refusal":
             return ""
         return AssistantMessage(reply.parts).text.strip()
