@@ -4,11 +4,11 @@ import pytest
 
 from tests.support.history import exchange, opening
 from tui_agent.config.resources import modules_in
+from tui_agent.domain.errors import StoreError
 from tui_agent.domain.events.agent import ReplyReceived
 from tui_agent.domain.events.session import ModelChanged
 from tui_agent.domain.messages import AssistantMessage, ToolCall
 from tui_agent.store.journal import Journal
-from tui_agent.store.schema import StoreError
 from tui_agent.store.sessions import list_sessions
 
 TABLES = [table for each in modules_in("tui_agent.store.projections") for table in each.TABLES]

@@ -26,7 +26,7 @@ from tui_agent.permissions.decision import (
 from tui_agent.permissions.paths import PathJudge
 from tui_agent.permissions.rules import STRICTEST_FIRST, Rule, RuleBook, Verdict, whole_tool_rule
 
-__all__ = ["Decision", "Policy", "Verdict"]
+__all__ = ["Decision", "Policy"]
 
 
 class Policy:

@@ -95,8 +95,8 @@ class FileLister(Struct):
             return []  # The command itself will fail in the same way.
         return [os.fsdecode(name) for name in printed.split(end) if name]
 
-    def listed(self, folder: Path, *command: str, end: bytes = b"\0") -> Iterator[str]:
-        for name in self.output(folder, *command, end=end):
+    def listed(self, folder: Path, *command: str) -> Iterator[str]:
+        for name in self.output(folder, *command):
             yield os.path.normpath(f"{folder}/{name}" if name[0] != "/" else name)
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:

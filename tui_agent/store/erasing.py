@@ -70,10 +70,8 @@ async def _remove_attachments(database: Database, session_id: str) -> None:
 
 def _delete_rows(connection: sqlite3.Connection, session_id: str) -> None:
     projections = modules_in("tui_agent.store.projections")
-    having_sessions = "SELECT 1 FROM pragma_table_info(?) WHERE name = 'session_id'"
     for table in ("events", *(table for each in projections for table in each.TABLES)):
-        if connection.execute(having_sessions, (table,)).fetchall():
-            connection.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
+        connection.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
 
 
 def _forget_prompts(history: Path, prompts: Collection[str]) -> None:

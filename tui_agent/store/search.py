@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Sequence
 
-from tui_agent.domain.agents import ROOT
 from tui_agent.domain.base import Data
 from tui_agent.domain.text import one_line
 from tui_agent.store.database import Database
@@ -52,7 +51,7 @@ async def search_messages(database: Database, query: SearchQuery, limit: int) ->
 
 
 async def read_messages(
-    database: Database, session_id: str, agent_id: str = ROOT, *, up_to: int = 2**62, count: int = 1
+    database: Database, session_id: str, agent_id: str, *, up_to: int, count: int
 ) -> list[tuple[str, str]]:
     """The role and text of an agent's last few messages, in order."""
     rows = await database.fetch(
