@@ -15,7 +15,7 @@ from tui_agent.compat.opencode_rules import last_one_wins, written_rules
 from tui_agent.compat.settings_files import files_in
 from tui_agent.config.files import read_text
 from tui_agent.config.lenient import JSON_STRING, as_list, lookup, read_json, without_comments
-from tui_agent.config.paths import Project
+from tui_agent.config.paths import Project, relative_if_inside
 from tui_agent.config.sources import LoadedFiles
 from tui_agent.config.trust import Trust, TrustRequest
 from tui_agent.domain.base import Json
@@ -88,7 +88,7 @@ class ImportedRules(Struct):
         self, place: ConfigLocation, written: Iterable[tuple[Verdict, str]]
     ) -> list[tuple[Verdict, Rule]]:
         path, root = place.path, self.project.root
-        source = str(path.relative_to(root) if path.is_relative_to(root) else path)
+        source = str(relative_if_inside(path, root))
         base = path.parent if place.own and path.name not in _OPENCODE else None
         rules: list[tuple[Verdict, Rule]] = []
         for verdict, text in written:

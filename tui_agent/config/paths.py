@@ -43,6 +43,11 @@ def starting_folder(given: Path | None = None) -> Path:
     return folder
 
 
+def relative_if_inside(path: Path, folder: Path) -> Path:
+    """A path from `folder` if it lies there, and otherwise the path as it is."""
+    return path.relative_to(folder) if path.is_relative_to(folder) else path
+
+
 def config_dir() -> Path:
     return _home() or _platform().user_config_path
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from tui_agent.config.lenient import read_json
-from tui_agent.config.paths import Project
+from tui_agent.config.paths import Project, relative_if_inside
 from tui_agent.config.writing import save_text
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import ConfigError
@@ -40,7 +40,7 @@ class TrustRequest(Data, frozen=True):
         cls, project: Project, file: Path, text: str, *, runs: str = "", folder: str = "."
     ) -> "TrustRequest":
         """The repository's scripts that the command `runs` starts in `folder` are part of it."""
-        shown = file.relative_to(project.root) if file.is_relative_to(project.root) else file
+        shown = relative_if_inside(file, project.root)
         return cls(str(shown), text, seal(runs, project.root, folder))
 
     @property

@@ -19,3 +19,9 @@ def takes_terminal(line: str) -> bool:
 def is_shell_line(line: str) -> bool:
     """Whether the line is a `!command`. One that opens with a Markdown image is not."""
     return line.startswith("!") and not re.match(r"!\[[^\]]*\][(\[]", line)
+
+
+def split_first_word(text: str) -> tuple[str, str]:
+    """The first word of a command's arguments, and the rest. Either may be empty."""
+    first, rest, *_ = *text.split(maxsplit=1), "", ""
+    return first, rest

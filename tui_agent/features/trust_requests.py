@@ -12,8 +12,8 @@ def all_trust_requests(project: Project) -> list[TrustRequest]:
     from tui_agent.features.hooks import install as hooks
     from tui_agent.features.instructions import install as instructions
     from tui_agent.features.language_servers import trust as language_servers
-    from tui_agent.features.mcp import install as mcp
-    from tui_agent.features.plugins import install as plugins
+    from tui_agent.features.mcp import discovery as mcp
+    from tui_agent.features.plugins import loading as plugins
     from tui_agent.features.skills import install as skills
 
     settings = Settings.load(project)

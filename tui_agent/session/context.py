@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 from tui_agent.agent.background_tasks import BackgroundTasks
 from tui_agent.agent.manager import AgentManager
@@ -53,6 +54,17 @@ class SessionContext:
         self.running_jobs = 0  # Shell commands in the background, which closing would end.
         # Unwound after the agents have stopped.
         self.cleanup = AsyncExitStack()
+
+    @property
+    def output_folder(self) -> Path:
+        """The folder for this session's texts that are too long for the model."""
+        return self.runtime.project.output / self.state.session_id
+
+    async def filter_prompt(self, prompt: Prompt) -> Prompt:
+        """Pass a prompt through each of `prompt_filters`."""
+        for rewrite in self.prompt_filters:
+            prompt = await rewrite(prompt)
+        return prompt
 
 
 def make_applier(runtime: RuntimeContext, journal: Journal) -> Applier:

@@ -11,7 +11,7 @@ from tui_agent.domain.commands.slash import LineKind, LineSender, SlashInfo, Sla
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.fuzzy import similar_names
 from tui_agent.domain.prefixed_names import resolve_name
-from tui_agent.domain.typed_lines import is_shell_line, split_command
+from tui_agent.domain.typed_lines import is_shell_line, split_command, split_first_word
 
 SlashHandler = Callable[[str], Awaitable[SlashReply]]
 
@@ -117,8 +117,8 @@ class SlashCommands:
         raise Refusal(f"There is no command /{name}. {advice}")
 
     async def run(self, line: str) -> SlashReply:
-        name, *rest = line.removeprefix("/").split(maxsplit=1) or [""]
-        return await self.require(name).run("".join(rest).strip())
+        name, rest = split_first_word(line.removeprefix("/"))
+        return await self.require(name).run(rest.strip())
 
     def _similar(self, name: str) -> list[str]:
         return similar_names(name.lower(), [*self._by_name(), *_ELSEWHERE], 1)

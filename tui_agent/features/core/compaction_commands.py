@@ -39,7 +39,7 @@ def add_compaction_commands(session: SessionContext) -> None:
         facts = {"revision": state.plan.revision, "plan": state.plan.as_markdown()}
         return prompt(__name__, "plan_restated", **facts)
 
-    context.offload_folder.folder = session.runtime.project.output / state.session_id
+    context.offload_folder.folder = session.output_folder
     context.reminders.append(plan)
     session.slash.add("context", "Show what fills the context window", show)
     session.slash.add("compact", "Summarise the conversation so far", compact, "[WHAT TO KEEP]")

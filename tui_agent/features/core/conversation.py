@@ -29,8 +29,7 @@ def add_conversation_commands(session: SessionContext) -> None:
         title, input_id = one_line(command.text, 60), command.input_id or new_id()
         if command.media:
             command = replace(command, media=await asyncio.to_thread(fit_media, command.media))
-        for rewrite in session.prompt_filters:
-            command = await rewrite(command)
+        command = await session.filter_prompt(command)
         message = UserMessage(command.text, media=command.media)
         queued = Input(message, command.delivery, input_id, command.origin)
         events: list[Event] = [] if state.title else [SessionRenamed(title)]

@@ -19,18 +19,16 @@ _NAMING_ARGUMENT = {"skill": "name", "subagent": "role"}
 
 def add_imported_rules(session: SessionContext, launcher: ShellLauncher) -> CallHooks:
     runtime = session.runtime
-    for verdict, rule in ImportedRules.read(runtime.project, runtime.sources).in_force(
-        runtime.trust
-    ):
+    imported = ImportedRules.read(runtime.project, runtime.sources)
+    for verdict, rule in imported.in_force(runtime.trust):
         session.policy.rules.add(verdict, [rule])
     launcher.variables.update(claude_settings.variables(runtime.project, runtime.trust))
     return _BansByName(session)
 
 
 def trust_requests(project: Project) -> list[TrustRequest]:
-    return ImportedRules.read(
-        project, LoadedFiles()
-    ).trust_requests + claude_settings.trust_requests(project)
+    imported = ImportedRules.read(project, LoadedFiles())
+    return imported.trust_requests + claude_settings.trust_requests(project)
 
 
 class _BansByName(CallHooks):

@@ -7,11 +7,14 @@ from tui_agent.domain.access import RunCommand
 from tui_agent.domain.commands.slash import SlashOption, SlashReply
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import code_span, one_line
+from tui_agent.domain.typed_lines import split_first_word
 from tui_agent.permissions.rules import STRICTEST_FIRST, split_rules
 from tui_agent.permissions.saved import SOURCE, SavedRules
 from tui_agent.session.context import SessionContext
 from tui_agent.tools.gate import scope_of
 
+# The `source` of the rules that come from these flags.
+ALLOWED_TOOLS, DISALLOWED_TOOLS = "--allowedTools", "--disallowedTools"
 _USAGE = "[allow|ask|deny|remove RULE] [check COMMAND]"
 
 
@@ -20,8 +23,8 @@ def add_permission_rules(session: SessionContext) -> None:
     options, settings = runtime.options, runtime.settings[PermissionSettings]
     policy.paths.checkout = runtime.project.root
     policy.paths.added = options.added_folders
-    policy.add("deny", split_rules(",".join(options.disallowed_tools)), "--disallowedTools")
-    policy.add("allow", split_rules(",".join(options.allowed_tools)), "--allowedTools")
+    policy.add("deny", split_rules(",".join(options.disallowed_tools)), DISALLOWED_TOOLS)
+    policy.add("allow", split_rules(",".join(options.allowed_tools)), ALLOWED_TOOLS)
     for verdict in STRICTEST_FIRST:
         policy.add(verdict, getattr(settings, verdict), "config.toml")
     saved = SavedRules(runtime.project.data_dir / "permissions.toml", policy.rules)
@@ -36,8 +39,7 @@ class _PermissionsCommand:
         self._state, self._policy, self._saved = session.state, session.policy, saved
 
     async def run(self, line: str) -> SlashReply:
-        action, _, rest = line.partition(" ")
-        rest = rest.strip()
+        action, rest = split_first_word(line)
         if action in STRICTEST_FIRST and rest:
             self._saved.add(action, split_rules(rest))
         elif action == "check" and rest:

@@ -24,13 +24,12 @@ def add_shell_tools(session: SessionContext, launcher: ShellLauncher) -> TurnHoo
     launcher.added_folders = session.runtime.options.added_folders
     session.policy.sandboxed = launcher.sandbox is not None
     session.badges["sandbox"] = "sandbox" if launcher.sandbox else "no sandbox"
-    output = session.runtime.project.output
-    session.policy.open_for_reading(output)
+    session.policy.open_for_reading(session.runtime.project.output)
     jobs = BackgroundJobs(
         partial(session.background.spawn, daemon=True), session.agents.tell, show_count
     )
     jobs.outlive_session = session.runtime.options.keep_jobs
-    session.gate.toolbox.add(Bash(launcher, jobs, output / session.state.session_id), JobTool(jobs))
+    session.gate.toolbox.add(Bash(launcher, jobs, session.output_folder), JobTool(jobs))
     session.cleanup.callback(launcher.close)
     session.cleanup.push_async_callback(jobs.close)
     session.slash.add("jobs", "List or stop background commands", partial(_jobs, jobs), "[stop ID]")

@@ -1,6 +1,5 @@
 """`/btw`, a question about the conversation that leaves its history alone."""
 
-import asyncio
 from functools import partial
 
 from tui_agent.agent.history import repair_history
@@ -8,10 +7,9 @@ from tui_agent.config.resources import prompt
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.commands.slash import SlashReply
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.events.context import UsageCharged
 from tui_agent.domain.messages import AssistantMessage, ToolResult, UserMessage
 from tui_agent.domain.text import encodable
-from tui_agent.features.core.side_requests import require_answer, side_request
+from tui_agent.features.core.side_requests import side_request
 from tui_agent.providers.contract import Request
 from tui_agent.session.context import SessionContext
 
@@ -46,14 +44,10 @@ def _request(session: SessionContext, question: str) -> Request:
 
 
 async def _ask(session: SessionContext, request: Request) -> str:
-    clock = asyncio.get_running_loop().time
-    started = clock()
     try:
         reply = await side_request(session, request, _LONGEST_SECONDS)
     except TimeoutError:
         raise Refusal(f"The model did not answer within {_LONGEST_SECONDS} seconds.") from None
-    await session.journal.record(UsageCharged(ROOT, request.model, reply.usage, clock() - started))
-    require_answer(reply)
     if answer := AssistantMessage(reply.parts).text.strip():
         cut_off = reply.stop_reason == "max_tokens"
         return answer + "\n\nThe answer was cut off at the output limit." * cut_off

@@ -71,7 +71,7 @@ def add_user_shell(session: SessionContext) -> CallHooks:
         session.journal.signal(OwnCommandStarted(agent.id, call))
         return await command.run_captured(
             terminal.columns,
-            session.runtime.project.output / session.state.session_id / f"{new_id()}.log",
+            session.output_folder / f"{new_id()}.log",
             lambda text: session.journal.signal(ToolOutput(agent.id, call.id, text)),
         )
 

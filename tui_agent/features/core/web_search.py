@@ -1,9 +1,7 @@
 """The `web_search` tool, which uses a SearXNG instance or the model provider's hosted search."""
 
-import asyncio
 from datetime import date
-
-from msgspec.structs import replace
+from functools import partial
 
 from tui_agent.config.model_services import hosted_search_price
 from tui_agent.config.resources import prompt
@@ -12,11 +10,10 @@ from tui_agent.domain.access import Consent
 from tui_agent.domain.agents import AgentSpec
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.events.context import UsageCharged
 from tui_agent.domain.messages import AssistantMessage, UserMessage
 from tui_agent.domain.text import clip, counted, encodable, fenced, one_line, printable
 from tui_agent.domain.web_sources import Source, distinct_sources, list_sources
-from tui_agent.features.core.side_requests import require_answer, side_request
+from tui_agent.features.core.side_requests import side_request
 from tui_agent.providers.contract import Reply, Request
 from tui_agent.session.context import SessionContext
 from tui_agent.tools.contract import Action, Context, Output, Tool
@@ -64,15 +61,11 @@ class WebSearch(Tool[SearchArguments]):
         """The request holds the query alone, so the search sees nothing of the conversation."""
         system = prompt(__name__, "hosted_search", today=date.today())
         request = Request(model, system, [UserMessage(query)], web_search=True)
-        clock = asyncio.get_running_loop().time
-        started = clock()
+        cost_of = partial(self._cost, model)
         try:
-            reply = await side_request(self._session, request, HOSTED_SECONDS)
+            reply = await side_request(self._session, request, HOSTED_SECONDS, agent.id, cost_of)
         except TimeoutError:
             raise Refusal(f"The search did not finish within {HOSTED_SECONDS} seconds.") from None
-        usage = replace(reply.usage, cost=self._cost(model, reply))
-        await self._session.journal.record(UsageCharged(agent.id, model, usage, clock() - started))
-        require_answer(reply)
         found = reply.search
         if found.error and not found.sources:
             raise Refusal(f"The provider's search failed: {one_line(found.error, 200)}.")

@@ -136,13 +136,15 @@ class SessionClaims:
             for path in overlap(self._paths(task), entry.paths)
         ]
 
+    def _owned(self, ledger: Ledger) -> list[LedgerEntry]:
+        return [entry for entry in ledger.unfinished() if entry.owner == self._actor.session]
+
     def _held(self, ledger: Ledger) -> list[LedgerEntry]:
-        ours = (entry for entry in ledger.unfinished() if entry.owner == self._actor.session)
-        return [entry for entry in ours if not entry.plan_task]
+        """What the session took up or created, without the tasks of its own plan."""
+        return [entry for entry in self._owned(ledger) if not entry.plan_task]
 
     def _show(self, ledger: Ledger, tasks: Sequence[Task]) -> None:
-        ours = (entry for entry in ledger.unfinished() if entry.owner == self._actor.session)
-        shown = {entry.plan_task: entry for entry in ours if entry.plan_task}
+        shown = {entry.plan_task: entry for entry in self._owned(ledger) if entry.plan_task}
         for task in tasks:
             entry = shown.pop(task.run_id, None)
             if entry is None or entry.lapsed:

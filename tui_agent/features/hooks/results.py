@@ -13,8 +13,14 @@ from tui_agent.domain.text import clip, encodable
 MAX_CHARACTERS = 10_000
 BLOCKING_STATUS = 2
 _PLAIN_CONTEXT = ("SessionStart", "UserPromptSubmit")
-_VERDICTS = {"deny": "deny", "block": "deny", "defer": "ask", "ask": "ask", "allow": "allow"}
-_VERDICTS["approve"] = "allow"
+_VERDICTS = {
+    "deny": "deny",
+    "block": "deny",
+    "defer": "ask",
+    "ask": "ask",
+    "allow": "allow",
+    "approve": "allow",
+}
 
 
 class HookResults(Struct):

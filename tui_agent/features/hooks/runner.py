@@ -89,7 +89,7 @@ class HookRunner:
 
     async def _common(self, event: str, agent: AgentSpec) -> Json:
         state = self._journal.state
-        file = self._project.data_dir / "output" / state.session_id / f"hooks-{agent.id}.jsonl"
+        file = self._project.output / state.session_id / f"hooks-{agent.id}.jsonl"
         history = list(state.agents[agent.id].history) if event in _WITH_TRANSCRIPT else None
 
         def write() -> None:

@@ -37,9 +37,7 @@ def install(session: SessionContext) -> InstructionDelivery:
         return await asyncio.to_thread(character_section, settings, runtime.sources)
 
     async def draft(extra: str) -> SlashReply:
-        await session.router.send(
-            Prompt(f"{prompt(InstructionDelivery.__module__, 'init')}\n{extra}".strip())
-        )
+        await session.router.send(Prompt(f"{prompt(__name__, 'init')}\n{extra}".strip()))
         return SlashReply()
 
     system_prompt.add(operator, rank=0)

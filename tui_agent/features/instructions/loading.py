@@ -19,7 +19,7 @@ from tui_agent.compat.locations import (
 )
 from tui_agent.compat.opencode_config import instruction_files
 from tui_agent.config.files import read_text
-from tui_agent.config.paths import Project
+from tui_agent.config.paths import Project, relative_if_inside
 from tui_agent.config.secrets import SECRET_PATH, is_our_secret
 from tui_agent.config.sources import LoadedFiles
 from tui_agent.config.trust import Trust, TrustRequest
@@ -200,8 +200,7 @@ def fit_to_limit(
 
 
 def format_instructions(passage: InstructionText, root: Path) -> str:
-    path = passage.path
-    shown = path.relative_to(root) if path.is_relative_to(root) else path
+    shown = relative_if_inside(passage.path, root)
     return f'<file path="{shown}">\n{passage.text}\n</file>'
 
 

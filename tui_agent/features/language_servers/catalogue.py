@@ -27,6 +27,9 @@ _TYPESCRIPT = {
 }
 
 
+ServerKey = tuple[str, Path]  # A server's name and its root. No two workspaces share a server.
+
+
 class ServerKind(Data, frozen=True):
     name: str
     command: tuple[str, ...]
@@ -58,6 +61,10 @@ class Installed(Data, frozen=True):
     program: str
     root: Path
     python: Path | None = None  # The project's own virtual environment.
+
+    @property
+    def key(self) -> ServerKey:
+        return self.kind.name, self.root
 
 
 def is_enabled(settings: LanguageServerSettings) -> bool:

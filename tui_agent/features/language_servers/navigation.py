@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tui_agent.config.paths import relative_if_inside
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.locations import Location, SymbolQuery, Wanted
@@ -74,7 +75,7 @@ def _locations(workspace: Path, places: Sequence[Json]) -> Iterator[Location]:
         start = place["range"]["start"]
         if path and start["line"] < len(lines.get(str(path), ())):
             before = lines[str(path)][start["line"]].encode(_UTF16)[: 2 * start["character"]]
-            name = path.relative_to(workspace) if path.is_relative_to(workspace) else path
+            name = relative_if_inside(path, workspace)
             yield Location(str(name), start["line"] + 1, len(before.decode(_UTF16, "ignore")))
         elif path and not (path.is_relative_to(workspace) or os.path.lexists(path)):
             # The server unpacked it into its sandbox's temporary folder, as ty does with stubs.

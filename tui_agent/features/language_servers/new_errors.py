@@ -63,7 +63,7 @@ class ErrorFinder:
         changes = (await read_patch(repository, *trees)).files
         drafted = (await read_patch(repository, on_disk, trees[1])).files if on_disk else ()
         found: list[Diagnostic] = []
-        for installed in {(each.kind.name, each.root): each for each in usable.values()}.values():
+        for installed in {each.key: each for each in usable.values()}.values():
             own = [file for file in changes if _is_for(installed, workspace, file)]
             names = await _dependents(installed, workspace, own)
             dependents = await asyncio.to_thread(read_texts, workspace, names)

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from tui_agent.config.sections.language_servers import LanguageServerSettings
-from tui_agent.features.language_servers.catalogue import Catalogue, Installed
+from tui_agent.features.language_servers.catalogue import Catalogue, Installed, ServerKey
 from tui_agent.features.language_servers.disk_state import DiskState, read_disk_state
 from tui_agent.features.language_servers.errors import RequestRefused, ServerFailed
 from tui_agent.features.language_servers.launching import Launcher
@@ -21,8 +21,6 @@ from tui_agent.session.runtime_context import RuntimeContext
 MAX_ALIVE = 3
 MAX_FAILURES = 3
 
-_Key = tuple[str, Path]  # A server's name and its root. No two workspaces ever share a server.
-
 
 class ServerPool:
     def __init__(self, runtime: RuntimeContext) -> None:
@@ -32,12 +30,12 @@ class ServerPool:
         self.on_give_up: list[Callable[[str], None]] = []
         self._runtime = runtime
         self._launcher = Launcher(runtime.project.root, runtime.sandbox_settings)
-        self._alive: dict[_Key, LanguageServer] = {}  # The one used longest ago comes first.
-        self._in_use: set[_Key] = set()
+        self._alive: dict[ServerKey, LanguageServer] = {}  # The one used longest ago comes first.
+        self._in_use: set[ServerKey] = set()
         self._released = asyncio.Event()
-        self._idle_timers: dict[_Key, asyncio.TimerHandle] = {}
+        self._idle_timers: dict[ServerKey, asyncio.TimerHandle] = {}
         self._failures = Counter[str]()
-        self._starting: dict[_Key, asyncio.Task[DiskState]] = {}
+        self._starting: dict[ServerKey, asyncio.Task[DiskState]] = {}
 
     @property
     def trusted(self) -> bool:
@@ -53,8 +51,7 @@ class ServerPool:
     def installed_for(self, workspace: Path, name: str) -> Installed | None:
         if not self.catalogue.kinds_for(name):
             return None
-        path = self._launcher.environment(workspace).get("PATH", os.defpath)
-        return self.catalogue.find(workspace, name, path)
+        return self.catalogue.find(workspace, name, self._search_path(workspace))
 
     async def usable_for(self, workspace: Path, names: Iterable[str]) -> dict[str, Installed]:
         """The server that may be started for each of these files, where there is one."""
@@ -62,7 +59,7 @@ class ServerPool:
         def find() -> dict[str, Installed]:
             if not self.trusted or isinstance(find_sandbox(), str):
                 return {}
-            path = self._launcher.environment(workspace).get("PATH", os.defpath)
+            path = self._search_path(workspace)
             found = ((name, self.catalogue.find(workspace, name, path)) for name in sources)
             return {n: each for n, each in found if each and not self.has_given_up(each.kind.name)}
 
@@ -88,7 +85,7 @@ class ServerPool:
             async with self.use(installed, workspace, await self.read_disk(workspace)) as server:
                 return server.disk
 
-        key = (installed.kind.name, installed.root)
+        key = installed.key
         if server := self._alive.get(key):
             return server.disk
         if not (task := self._starting.get(key)):
@@ -105,12 +102,11 @@ class ServerPool:
         self, installed: Installed, workspace: Path, disk: DiskState
     ) -> AsyncIterator[LanguageServer]:
         """Have a server to oneself, which knows the files as they are in `disk`."""
-        name = installed.kind.name
-        key = (name, installed.root)
+        name, key = installed.kind.name, installed.key
         while key in self._in_use or len(self._in_use) >= MAX_ALIVE:
             self._released.clear()
             await self._released.wait()
-        server = self._take(key, installed, workspace, disk)
+        server = self._take(installed, workspace, disk)
         self._in_use.add(key)
         try:
             try:
@@ -143,11 +139,12 @@ class ServerPool:
         self.problems.clear()
         await asyncio.gather(*(connection.exited() for connection in connections))
 
-    def _take(
-        self, key: _Key, installed: Installed, workspace: Path, disk: DiskState
-    ) -> LanguageServer:
-        if timer := self._idle_timers.pop(key, None):
-            timer.cancel()
+    def _search_path(self, workspace: Path) -> str:
+        return self._launcher.environment(workspace).get("PATH", os.defpath)
+
+    def _take(self, installed: Installed, workspace: Path, disk: DiskState) -> LanguageServer:
+        key = installed.key
+        self._cancel_idle_timer(key)
         server = self._alive.get(key)
         # Servers do not notice that packages were installed or removed.
         if server and (
@@ -165,7 +162,7 @@ class ServerPool:
         self._alive[key] = self._alive.pop(key)
         return self._alive[key]
 
-    def _failed(self, key: _Key, failure: ServerFailed) -> None:
+    def _failed(self, key: ServerKey, failure: ServerFailed) -> None:
         name = key[0]
         self.problems[name] = str(failure)
         if isinstance(failure, RequestRefused):
@@ -175,7 +172,10 @@ class ServerPool:
         for tell in self.on_give_up if self._failures[name] == MAX_FAILURES else ():
             tell(f"The language server {name} is off until /lsp restart. {failure}")
 
-    def _stop(self, key: _Key) -> None:
+    def _stop(self, key: ServerKey) -> None:
+        self._cancel_idle_timer(key)
+        self._alive.pop(key).stop()
+
+    def _cancel_idle_timer(self, key: ServerKey) -> None:
         if timer := self._idle_timers.pop(key, None):
             timer.cancel()
-        self._alive.pop(key).stop()

@@ -42,7 +42,7 @@ def user_file() -> Path:
     return config_dir() / "mcp.json"
 
 
-def server_trust_requests(project: Project) -> list[TrustRequest]:
+def trust_requests(project: Project) -> list[TrustRequest]:
     sources = LoadedFiles()
     found = [*_in_project(project, sources, other_tools=True), *_in_plugins(project, sources)]
     return [_trust_request(project, place.path, each) for place, each in found if not place.own]

@@ -6,13 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tui_agent.agent.hooks import TurnHooks
-from tui_agent.config.paths import Project
 from tui_agent.config.sections.mcp import McpSettings
-from tui_agent.config.trust import TrustRequest
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.messages import AssistantMessage
 from tui_agent.domain.signals import Notice
-from tui_agent.features.mcp.discovery import server_trust_requests
 from tui_agent.features.mcp.manage import McpManage
 from tui_agent.features.mcp.mentions import add_prompt_commands, resource_attacher
 from tui_agent.features.mcp.servers import ServerPool
@@ -21,10 +18,6 @@ from tui_agent.features.mcp.slash import add_mcp_command
 from tui_agent.features.mcp.tool_selection import ToolSelector
 from tui_agent.permissions.decision import whole_tool
 from tui_agent.session.context import PromptFilter, SessionContext, Step
-
-
-def trust_requests(project: Project) -> list[TrustRequest]:
-    return server_trust_requests(project)
 
 
 class McpParts(NamedTuple):

@@ -96,10 +96,14 @@ class McpServer:
             caution = unknown if isinstance(refusal, Disconnected) else ""
             raise Refusal(f"The MCP server {self.name} failed. {refusal}{caution}") from None
 
-    async def sign(self, open_url: Callable[[str], Awaitable[object]] | None) -> None:
-        """Log in, or with None log out."""
+    async def log_in(self, open_url: Callable[[str], Awaitable[object]]) -> None:
         self._require_trust()
-        await (await self._new_connection()).sign(open_url)
+        await (await self._new_connection()).log_in(open_url)
+        self.start()
+
+    async def log_out(self) -> None:
+        self._require_trust()
+        await (await self._new_connection()).log_out()
         self.start()
 
     async def _attempt(self, send: Callable[["McpConnection"], Awaitable[Json]]) -> Json:

@@ -10,6 +10,7 @@ from tui_agent.domain.commands.slash import SlashOption, SlashReply
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.signals import Notice
 from tui_agent.domain.text import code_span, fenced, one_line
+from tui_agent.domain.typed_lines import split_first_word
 from tui_agent.features.core.trust import report_skipped
 from tui_agent.features.mcp.browser import open_page
 from tui_agent.features.mcp.definition import read_definition
@@ -34,7 +35,7 @@ class _Command:
         self._session, self._servers = session, servers
 
     async def run(self, line: str) -> SlashReply:
-        verb, _, rest = " ".join(line.split(maxsplit=1)).partition(" ")
+        verb, rest = split_first_word(line)
         actions = {
             "show": self._show,
             "remove": self._remove,
@@ -123,7 +124,7 @@ class _Command:
 
         async def log_in() -> None:
             try:
-                await server.sign(show)
+                await server.log_in(show)
             except Refusal as refusal:
                 if link.done():
                     raise Refusal(f"The login to {server.name} failed. {refusal}") from None
@@ -138,7 +139,7 @@ class _Command:
         )
 
     async def _log_out(self, server: McpServer) -> SlashReply:
-        await server.sign(None)
+        await server.log_out()
         return await self._outcome(server)
 
     async def _outcome(self, server: McpServer) -> SlashReply:

@@ -10,6 +10,7 @@ from tui_agent.domain.commands.slash import SlashOption, SlashReply
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.memory import FACTS, PINNED, USUAL_IMPORTANCE, Kind, Memory
 from tui_agent.domain.text import code_span, counted, one_line
+from tui_agent.domain.typed_lines import split_first_word
 from tui_agent.features.memory.entries import LONGEST_FACT, excerpt, make_entry
 from tui_agent.features.memory.extractor import MemoryExtractor
 from tui_agent.features.memory.store import CAPACITY, MemoryStore
@@ -33,7 +34,7 @@ class MemoryCommand:
         self._store, self._extractor, self._turns = store, extractor, turns
 
     async def run(self, line: str) -> SlashReply:
-        action, rest = _first_word(line)
+        action, rest = split_first_word(line)
         match action:
             case "" | "list" | "all":
                 return await self._listing(everything=action == "all")
@@ -44,7 +45,7 @@ class MemoryCommand:
                 return await self._add(rest)
             case "edit" | "forget" | "pin" | "unpin":
                 return await (
-                    self._change(action, *_first_word(rest)) if rest else self._pick(action)
+                    self._change(action, *split_first_word(rest)) if rest else self._pick(action)
                 )
             case "tidy":
                 return await self._tidy()
@@ -58,7 +59,7 @@ class MemoryCommand:
         return SlashReply("\n\n".join([*sections, f"`/memory {USAGE}`"]))
 
     async def _add(self, words: str) -> SlashReply:
-        first, rest = _first_word(words)
+        first, rest = split_first_word(words)
         kind = next((kind for kind in FACTS if kind == first), None)
         kept = await self._store.keep(
             make_entry(kind or "project", rest if kind else words, self._turns.source)
@@ -104,11 +105,6 @@ class MemoryCommand:
             await self._extractor.consolidate(kind, self._turns.source)
         fewer = max(before - len(await self._store.listed()), 0)
         return SlashReply(f"Merging left {counted(fewer, 'entry', 'entries')} fewer.")
-
-
-def _first_word(text: str) -> tuple[str, str]:
-    first, rest, *_ = *text.split(maxsplit=1), "", ""
-    return first, rest
 
 
 def _section(kind: Kind, entries: Sequence[Memory]) -> str:

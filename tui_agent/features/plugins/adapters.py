@@ -12,7 +12,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from tui_agent.domain.access import Consent, Scope
-from tui_agent.domain.base import Data, Json, new_id
+from tui_agent.domain.base import Data, Json, as_plain_json, new_id
 from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.domain.messages import (
     AssistantMessage,
@@ -112,7 +112,7 @@ class FunctionProvider:
             "tools": request.tools,
         }
         try:
-            said = await self._call(msgspec.json.decode(msgspec.json.encode(asked)))
+            said = await self._call(as_plain_json(asked))
             reply = msgspec.convert({"text": said} if isinstance(said, str) else said, _Reply)
         except (Refusal, msgspec.ValidationError) as error:
             raise ProviderError("invalid", f"{request.model} gave no reply. {error}") from error

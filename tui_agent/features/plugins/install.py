@@ -6,18 +6,13 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-import msgspec
-
-from tui_agent.config.paths import Project
-from tui_agent.config.trust import TrustRequest
-from tui_agent.domain.base import Json
+from tui_agent.domain.base import Json, as_plain_json
 from tui_agent.domain.commands.slash import SlashInfo, SlashReply
 from tui_agent.domain.events import Record
 from tui_agent.domain.signals import Signal
 from tui_agent.domain.text import one_line
 from tui_agent.features.plugins.adapters import awaitable
 from tui_agent.features.plugins.api import Additions
-from tui_agent.features.plugins.loading import plugin_trust_requests
 from tui_agent.session.context import SessionContext, Step
 from tui_agent.session.slash import SlashCommand
 
@@ -46,10 +41,6 @@ def install(session: SessionContext, added: Additions) -> PluginParts:
     return PluginParts(add_tools)
 
 
-def trust_requests(project: Project) -> list[TrustRequest]:
-    return plugin_trust_requests(project)
-
-
 async def _reply(function: Callable[[str], Any], line: str) -> SlashReply:
     return SlashReply(str(await awaitable(function)(line) or ""))
 
@@ -63,7 +54,7 @@ def _tell(
             "session_id": session.state.session_id,
             "seq": update.seq,
             "at": update.at,
-            "data": msgspec.json.decode(msgspec.json.encode(update.event)),
+            "data": as_plain_json(update.event),
         }
         if inspect.iscoroutine(pending := listener(event)):
             session.background.spawn(pending)

@@ -42,11 +42,9 @@ def load_plugins(
     return additions
 
 
-def plugin_trust_requests(project: Project) -> list[TrustRequest]:
-    trust_requests = (
-        _trust_request(project, folder, entry) for folder, entry in installed_plugins()
-    )
-    return [request for request in trust_requests if request]
+def trust_requests(project: Project) -> list[TrustRequest]:
+    requests = (_trust_request(project, folder, entry) for folder, entry in installed_plugins())
+    return [request for request in requests if request]
 
 
 def _trust_request(project: Project, folder: Path, entry: "EntryPoint") -> TrustRequest | None:

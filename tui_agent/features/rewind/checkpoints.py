@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from tui_agent.agent.hooks import TurnHooks
+from tui_agent.config.paths import relative_if_inside
 from tui_agent.domain.access import Consent, RunCommand, WritePath
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.agents import ROOT
@@ -217,8 +218,7 @@ class Checkpoints(CallHooks, TurnHooks):
         return tuple(sorted(files))
 
     def _name(self, path: Path) -> str:
-        root = self._repository.root
-        return str(path.relative_to(root) if path.is_relative_to(root) else path)
+        return str(relative_if_inside(path, self._repository.root))
 
     def _warn(self, problem: Exception) -> None:
         if not self._warned:

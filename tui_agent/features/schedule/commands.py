@@ -13,6 +13,7 @@ from tui_agent.domain.events.schedule import ScheduleAdded
 from tui_agent.domain.events.session import SessionRenamed
 from tui_agent.domain.schedules import Schedule
 from tui_agent.domain.text import code_span, counted, one_line
+from tui_agent.domain.typed_lines import split_first_word
 from tui_agent.features.schedule.clock import Clock
 from tui_agent.features.schedule.job_permissions import JobPermissions
 from tui_agent.features.schedule.jobs import ScheduledJobs, as_text, describe_job, plan_job, timing
@@ -57,7 +58,7 @@ class ScheduleCommands:
         return schedule
 
     async def slash(self, line: str) -> SlashReply:
-        action, rest = [*line.split(maxsplit=1), "", ""][:2]
+        action, rest = split_first_word(line)
         if action in ("add", "once") and (parts := _ADDITION.fullmatch(rest)):
             when, zone = parts["quoted"] or parts["bare"], parts["zone"] or ""
             job = await self.add(

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from tui_agent.agent.hooks import TurnHooks
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.agents import ROOT
+from tui_agent.domain.base import as_plain_json
 from tui_agent.domain.events import Event, Record
 from tui_agent.domain.events.agent import InputTaken
 from tui_agent.domain.events.schedule import ScheduleFired
@@ -49,7 +48,7 @@ class FailedRuns(TurnHooks):
             reason=f"{failure_message(agent.outcome, agent.outcome_detail).rstrip('.')}.",
             choices=CHOICES,
             topic=TOPIC,
-            data={"job": msgspec.json.decode(msgspec.json.encode(job))},
+            data={"job": as_plain_json(job)},
         )
 
         def report(_: str) -> Iterator[Event]:

@@ -34,20 +34,15 @@ def install(session: SessionContext, clock: Clock) -> ScheduleParts:
 
     async def filter_prompt(prompt: Prompt) -> Prompt:
         runtime.models.provider(session.state.model)
-        for rewrite in session.prompt_filters:
-            prompt = await rewrite(prompt)
-        return prompt
+        return await session.filter_prompt(prompt)
 
     async def start_queued_run() -> None:
-        if runtime.options.attended and any(
-            i.startswith(RUN_PREFIX) for i in session.state.root.queue
-        ):
+        queued = any(input_id.startswith(RUN_PREFIX) for input_id in session.state.root.queue)
+        if runtime.options.attended and queued:
             session.agents.wake(ROOT)
 
-    allowances, runs = (
-        JobPermissions(journal, session.policy),
-        JobRunner(journal, jobs, clock, filter_prompt, session.slash),
-    )
+    allowances = JobPermissions(journal, session.policy)
+    runs = JobRunner(journal, jobs, clock, filter_prompt, session.slash)
     commands = ScheduleCommands(journal, jobs, clock, allowances, session.slash)
     session.gate.toolbox.add(ScheduleTool(commands))
     session.slash.add("schedule", "List, add or remove scheduled prompts", commands.slash, USAGE)

@@ -11,6 +11,7 @@ from tui_agent.domain.events.schedule import ScheduleFired
 from tui_agent.domain.events.session import ModeChanged
 from tui_agent.domain.schedules import Allowance
 from tui_agent.domain.signals import Notice
+from tui_agent.features.core.permissions import ALLOWED_TOOLS, DISALLOWED_TOOLS
 from tui_agent.permissions.policy import Policy
 from tui_agent.store.journal import Journal
 
@@ -22,7 +23,6 @@ _NARROWEST_FIRST: tuple[Mode, ...] = (
     "auto",
     "bypass",
 )
-_ALLOWED, _DENIED = "--allowedTools", "--disallowedTools"
 
 
 class JobPermissions(TurnHooks):
@@ -38,7 +38,9 @@ class JobPermissions(TurnHooks):
         journal.fold(self._remember, ScheduleFired, ModeChanged)
 
     def present(self) -> Allowance:
-        return Allowance(self._journal.state.mode, self._rules(_ALLOWED), self._rules(_DENIED))
+        return Allowance(
+            self._journal.state.mode, self._rules(ALLOWED_TOOLS), self._rules(DISALLOWED_TOOLS)
+        )
 
     async def before_turn(self, agent: AgentState) -> None:
         runs = self._of_input.keys() & agent.queue.keys()
@@ -72,10 +74,10 @@ class JobPermissions(TurnHooks):
             self._journal.signal(Notice(f"{notice} until your next prompt."))
 
     async def _become(self, allowance: Allowance) -> None:
-        self._policy.rules.drop(_ALLOWED)
-        self._policy.rules.drop(_DENIED)
-        self._policy.add("allow", allowance.allowed, _ALLOWED)
-        self._policy.add("deny", allowance.denied, _DENIED)
+        self._policy.rules.drop(ALLOWED_TOOLS)
+        self._policy.rules.drop(DISALLOWED_TOOLS)
+        self._policy.add("allow", allowance.allowed, ALLOWED_TOOLS)
+        self._policy.add("deny", allowance.denied, DISALLOWED_TOOLS)
         if allowance.mode != self._journal.state.mode:
             await self._journal.record(ModeChanged(allowance.mode))
 

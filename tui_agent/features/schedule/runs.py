@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 import msgspec
 
 from tui_agent.domain.agents import ROOT, Input, Origin
-from tui_agent.domain.base import new_id
+from tui_agent.domain.base import as_plain_json, new_id
 from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Event
@@ -151,7 +151,6 @@ def _report(state: SessionState, job: Job, missed: int, since: str, why: str) ->
         missed, since = missed + earlier.data["missed"], earlier.data["since"]
     yield from close_items(state, is_its)
     at_least = "at least " * (missed >= _MOST_COUNTED)
-    stored = msgspec.json.decode(msgspec.json.encode(job))
     yield InboxItemOpened(
         InboxItem(
             "notice",
@@ -160,6 +159,6 @@ def _report(state: SessionState, job: Job, missed: int, since: str, why: str) ->
             reason=why,
             choices=CHOICES,
             topic=TOPIC,
-            data={"job": stored, "missed": missed, "since": since},
+            data={"job": as_plain_json(job), "missed": missed, "since": since},
         )
     )

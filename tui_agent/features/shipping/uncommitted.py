@@ -175,9 +175,7 @@ class UncommittedWork:
                     return needed
         return declared
 
-    async def _applies(
-        self, tree: str, changes: Sequence[Change], *, by_lines: bool = True
-    ) -> bool:
+    async def _applies(self, tree: str, changes: Sequence[Change], *, by_lines: bool) -> bool:
         """Whether the last of the changes applies after the others."""
         for change in changes[:-1]:
             tree = (await self._apply(tree, change)).tree

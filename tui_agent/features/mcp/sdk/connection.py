@@ -3,8 +3,8 @@
 import asyncio
 import json
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -92,13 +92,14 @@ class McpConnection:
     ) -> Json:
         return await self._request(lambda: self._client.get_prompt(name, arguments), caller)
 
-    async def sign(self, open_url: oauth.OpenUrl | None) -> None:
-        """Log in, or with None log out. Neither needs `run`."""
-        server = self._server
-        try:
-            await (oauth.log_in(server, open_url) if open_url else oauth.log_out(server))
-        except Exception as error:
-            raise self._explained(error, server.timeout) from None
+    async def log_in(self, open_url: oauth.OpenUrl) -> None:
+        """Like `log_out`, it works without `run`."""
+        with self._explaining_errors():
+            await oauth.log_in(self._server, open_url)
+
+    async def log_out(self) -> None:
+        with self._explaining_errors():
+            await oauth.log_out(self._server)
 
     def _new_client(self) -> Client:
         return Client(
@@ -116,10 +117,9 @@ class McpConnection:
         self._callers.append(caller)
         token = _caller.set(caller)
         try:
-            async with caller.waiting(self._server.timeout):
-                result = _plain(await send())
-        except Exception as error:
-            raise self._explained(error, self._server.timeout) from None
+            with self._explaining_errors():
+                async with caller.waiting(self._server.timeout):
+                    result = _plain(await send())
         finally:
             _caller.reset(token)
             self._callers.remove(caller)
@@ -190,6 +190,13 @@ class McpConnection:
         self.asked_for_roots = True
         roots = [{"uri": each.as_uri(), "name": each.name} for each in [self._workspace] if each]
         return types.ListRootsResult.model_validate({"roots": roots})
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise self._explained(error, self._server.timeout) from None
 
     def _explained(self, error: BaseException, seconds: float) -> Refusal:
         while isinstance(error, BaseExceptionGroup):
