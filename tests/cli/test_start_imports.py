@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tui_agent.config import lenient
+from tui_agent.config import front_matter
 
 UNUSED = {
     "anthropic",
@@ -59,5 +59,5 @@ def test_a_one_shot_loads_nothing_large_that_it_does_not_use(repo, model):
 def test_plain_front_matter_is_read_as_yaml_would_read_it(fields):
     front = "".join(f"{key}: x{value}\n" for key, value in [("name", " y"), *fields])
 
-    if lenient._PLAIN_FIELDS.fullmatch(front):
-        assert lenient._fields(front, None, 1) == yaml.load(front, yaml.BaseLoader)
+    if front_matter._PLAIN_FIELDS.fullmatch(front):
+        assert front_matter._fields(front, None, 1) == yaml.load(front, yaml.BaseLoader)

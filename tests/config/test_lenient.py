@@ -1,6 +1,7 @@
 import pytest
 
-from tui_agent.config.lenient import lookup, read_document, read_json
+from tui_agent.config.front_matter import read_document
+from tui_agent.config.lenient import lookup, read_json
 from tui_agent.domain.errors import ConfigError
 
 

@@ -120,7 +120,7 @@ def _strings(table: Json, key: str) -> list[str]:
 
 
 def _legible_bans(path: Path) -> list[tuple[Verdict, str]]:
-    """What a damaged file still plainly forbids stays forbidden."""
+    """The `deny` and `ask` rules that can still be made out in a damaged file."""
     bans: list[tuple[Verdict, str]] = []
     with suppress(ConfigError):
         text = without_comments(read_text(path)).translate({0x201C: '"', 0x201D: '"'})

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tui_agent.config.lenient import Document, read_document
+from tui_agent.config.front_matter import Document, read_document
 from tui_agent.config.paths import Project, config_dir
 from tui_agent.domain.errors import ConfigError
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from tui_agent.compat.locations import ConfigLocation, find_locations, user_path
 from tui_agent.compat.settings_files import part_of, read_settings
 from tui_agent.config.files import read_text
-from tui_agent.config.lenient import Document, as_list, as_table, lookup, read_json
+from tui_agent.config.front_matter import Document
+from tui_agent.config.lenient import as_list, as_table, lookup, read_json
 from tui_agent.config.paths import Project
 from tui_agent.config.secrets import SECRET_PATH, is_our_secret
 from tui_agent.config.sources import LoadedFiles
@@ -52,7 +53,7 @@ def file_of(path: Path) -> Path:
 
 
 def read_inline(entry: ConfigLocation, project: Project) -> Document:
-    """As if it were a Markdown file."""
+    """Read an inline agent or command as if it were a Markdown file."""
     table, _, name = entry.path.name.partition("#")[2].partition(".")
     fields = _by_name(read_json(file_of(entry.path)), table).get(name)
     if not isinstance(fields, dict):

@@ -16,7 +16,8 @@ from tui_agent.compat.opencode_config import inline, is_inline, is_opencodes, re
 from tui_agent.compat.opencode_rules import mcp_names
 from tui_agent.compat.settings_files import files_in
 from tui_agent.config.files import read_toml
-from tui_agent.config.lenient import Document, folded, lookup
+from tui_agent.config.front_matter import Document
+from tui_agent.config.lenient import folded, lookup
 from tui_agent.config.paths import Project
 from tui_agent.config.resources import prompt
 from tui_agent.config.sources import LoadedFiles
@@ -180,7 +181,7 @@ def _role(document: Document, sources: LoadedFiles, is_usable: Callable[[str], b
 
 
 def _tools(document: Document, warn: Warn) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
-    """Those allowed, or None for all, and those denied."""
+    """The tools that a role allows, or None for all, and those that it denies."""
     if (written := lookup(document.fields, "tools")) == []:
         return (), ()
     written = written or lookup(document.fields, "allowed-tools")
@@ -201,7 +202,10 @@ def _tools(document: Document, warn: Warn) -> tuple[tuple[str, ...] | None, tupl
 
 
 def _not_plainly_allowed(document: Document, warn: Warn) -> Iterator[str]:
-    """opencode limits one agent with rules. Rules here are the session's, so the tool goes."""
+    """The tools that an opencode agent's own rules limit.
+
+    A role here has no rules of its own, so it does not get those tools at all.
+    """
     table = lookup(document.fields, "permission") or lookup(document.fields, "permissions") or {}
     if isinstance(table, list):
         limits = [(lookup(rule, "action", "*"), lookup(rule, "effect")) for rule in table]
@@ -219,7 +223,7 @@ def _not_plainly_allowed(document: Document, warn: Warn) -> Iterator[str]:
 
 
 def _ours(names: Iterable[str]) -> tuple[str, ...]:
-    """A name that we do not know may be a plugin's tool, or stand for a whole MCP server."""
+    """Our names for these tools. An unknown name may be a plugin's tool or a whole MCP server."""
 
     def translated(name: str) -> tuple[str, ...]:
         server = (f"{name}__*",) if name.startswith("mcp__") and name.count("__") == 1 else ()

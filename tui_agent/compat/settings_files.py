@@ -12,7 +12,7 @@ from tui_agent.domain.errors import ConfigError
 
 
 def read_settings(found: Iterable[ConfigLocation]) -> Iterator[tuple[ConfigLocation, Json]]:
-    """Those that can be read. The readers of rules and of servers report the others."""
+    """Each readable file with its content. The readers of rules and servers report the others."""
     for place in found:
         with suppress(ConfigError):
             yield place, (read_toml if place.path.suffix == ".toml" else read_json)(place.path)

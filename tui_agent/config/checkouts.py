@@ -32,9 +32,7 @@ def checkout_around(folder: Path) -> Path | None:
 
 
 def _is_ordinary(top: Path, start: Path) -> bool:
-    """Whether git is sure to accept the checkout: no `safe.directory`, ceiling or mount point
-    applies.
-    """
+    """Whether git is sure to accept it: no `safe.directory`, ceiling or mount point applies."""
     if start != top and os.environ.get("GIT_CEILING_DIRECTORIES"):
         return False
     try:

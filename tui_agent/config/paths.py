@@ -76,9 +76,7 @@ def _is_plain(path: Path) -> bool:
 
 
 def _plain_data_dir() -> Path:
-    """Return the data folder, or a private substitute if worktrees would not work under its
-    path.
-    """
+    """The data folder, or a private substitute if worktrees would not work under its path."""
     for folder in (data_dir(), Path.home() / ".tui-agent-worktrees"):
         if _is_plain(folder):
             return folder
@@ -115,9 +113,7 @@ def _home() -> Path | None:
 
 @lru_cache(maxsize=1)
 def _real_folder(path: Path) -> Path:
-    """Resolve a folder's links. The result is cached, since opening a session asks dozens of
-    times.
-    """
+    """Resolve a folder's links. It is cached, since opening a session asks dozens of times."""
     return path.resolve()
 
 
@@ -161,15 +157,11 @@ class Project(NamedTuple):
 
     @property
     def all_worktrees(self) -> list[Path]:
-        """The folders that may hold worktrees: the current one, and the one that release 0.1.0
-        used.
-        """
+        """The folders that may hold worktrees: the current one, and that of release 0.1.0."""
         return list(dict.fromkeys([self.worktrees, self._worktrees_in_data_dir]))
 
     def worktrees_for(self, session_id: str) -> Path:
-        """Return the one of `all_worktrees` that a session uses, since its agents have stored
-        their paths.
-        """
+        """The one of `all_worktrees` in which a session's agents have their stored paths."""
         earlier = self._worktrees_in_data_dir
         return earlier if (earlier / session_id).is_dir() else self.worktrees
 

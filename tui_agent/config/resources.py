@@ -12,9 +12,7 @@ _PACKAGE = Path(__file__).parent.parent
 
 
 def bundled(name: str) -> Path:
-    """Return the folder of the bundled `themes`, `keymaps` or `skills`, whether installed or in
-    a checkout.
-    """
+    """The folder of the bundled `themes`, `keymaps` or `skills`, installed or in a checkout."""
     installed = _PACKAGE / "_data"
     return (installed if installed.is_dir() else _PACKAGE.parent) / name
 

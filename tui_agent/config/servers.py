@@ -60,7 +60,7 @@ def parse_host(text: str) -> str:
 
 def find_server(project: Project) -> Address | None:
     try:
-        with _note(project).open() as file:
+        with _address_file(project).open() as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -77,9 +77,9 @@ def refuse_if_served(project: Project) -> None:
 
 @contextmanager
 def announced(project: Project, address: Address) -> Iterator[None]:
-    note = _note(project)
-    note.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with os.fdopen(os.open(note, os.O_RDWR | os.O_CREAT, 0o600), "w") as file:
+    path = _address_file(project)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "w") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -91,8 +91,8 @@ def announced(project: Project, address: Address) -> Iterator[None]:
         try:
             yield
         finally:
-            note.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
 
 
-def _note(project: Project) -> Path:
+def _address_file(project: Project) -> Path:
     return servers_dir() / f"{project.data_dir.name}.json"

@@ -33,9 +33,7 @@ class Settings(Struct):
 
     @classmethod
     def load(cls, project: Project, *, trusted: bool = False) -> "Settings":
-        """Read the settings. `trusted` is `--trust`; without it, the user's stored answer
-        counts.
-        """
+        """Read the settings. Without `trusted` (`--trust`), the user's stored answer counts."""
         settings = cls()
         settings._add(settings._read(user_settings_file()))
         if project.settings_file.resolve() == user_settings_file().resolve():

@@ -27,9 +27,7 @@ class LoadedFiles:
         self._files[kind, path] = LoadedFile(kind, str(path), True, note)
 
     def skipped(self, kind: str, path: Path, reason: str, *, quietly: bool = False) -> None:
-        """Record a skipped file, and warn of it unless `quietly` is set, as for one that
-        another overrides.
-        """
+        """Record a skipped file, and warn of it unless `quietly` is set."""
         self._files[kind, path] = LoadedFile(kind, str(path), False, _after(path, reason))
         if not quietly:
             self.warn(path, f"{reason} It is skipped.")

@@ -23,7 +23,7 @@ class SharedServices:
     """Those that need closing are made on first use, and closed with the runtime."""
 
     def __init__(self, runtime: RuntimeContext, plugins: Additions) -> None:
-        self._runtime_context = runtime
+        self._runtime = runtime
         self.plugins = plugins
         self.clock = Clock()
         # A TUI that is also serving starts a second scheduler, which only waits for this.
@@ -31,42 +31,40 @@ class SharedServices:
 
     @cached_property
     def mcp_servers(self) -> ServerPool:
-        servers = ServerPool(self._runtime_context.project.root)
-        self._runtime_context.cleanup.push_async_callback(servers.close)
+        servers = ServerPool(self._runtime.project.root)
+        self._runtime.cleanup.push_async_callback(servers.close)
         return servers
 
     @cached_property
     def language_servers(self) -> "pool.ServerPool":
         from tui_agent.features.language_servers import pool
 
-        servers = pool.ServerPool(self._runtime_context)
-        self._runtime_context.cleanup.push_async_callback(servers.stop_all)
+        servers = pool.ServerPool(self._runtime)
+        self._runtime.cleanup.push_async_callback(servers.stop_all)
         return servers
 
     @cached_property
     def memory(self) -> MemoryStore:
-        store = MemoryStore(self._runtime_context.log.database, data_dir() / "memory.db")
-        self._runtime_context.cleanup.push_async_callback(store.close)
+        store = MemoryStore(self._runtime.log.database, data_dir() / "memory.db")
+        self._runtime.cleanup.push_async_callback(store.close)
         return store
 
     @cached_property
     def checks(self) -> CheckQueue:
-        return CheckQueue(self._runtime_context.settings[CheckSettings].at_once)
+        return CheckQueue(self._runtime.settings[CheckSettings].at_once)
 
     @cached_property
     def cluster(self) -> "Cluster | None":
-        if not (settings := self._runtime_context.settings[CheckSettings]).cluster:
+        if not (settings := self._runtime.settings[CheckSettings]).cluster:
             return None
         from tui_agent.features.orchestration.checks.cluster.connection import Cluster
 
         cluster = Cluster(settings)
-        self._runtime_context.cleanup.push_async_callback(cluster.close)
+        self._runtime.cleanup.push_async_callback(cluster.close)
         return cluster
 
     @cached_property
     def worktrees(self) -> Worktrees:
-        worktrees = Worktrees(
-            self._runtime_context.repository, *self._runtime_context.project.all_worktrees
-        )
-        self._runtime_context.cleanup.push_async_callback(worktrees.aclose)
+        worktrees = Worktrees(self._runtime.repository, *self._runtime.project.all_worktrees)
+        self._runtime.cleanup.push_async_callback(worktrees.aclose)
         return worktrees

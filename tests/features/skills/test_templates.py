@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tui_agent.config.lenient import Document
+from tui_agent.config.front_matter import Document
 from tui_agent.features.skills.loading import Skill
 from tui_agent.features.skills.templates import fill_template
 

@@ -37,13 +37,13 @@ class OwnCommand:
         """Run it without input. Given `columns`, its output goes to a terminal of that width."""
         capture, live = Capture(spill, colours=bool(columns)), LiveOutput(show)
 
-        def hear(chunk: bytes) -> None:
+        def on_output(chunk: bytes) -> None:
             capture.add(chunk)
             live.add(chunk)
 
         env, started = captured_environment(self._env), time.monotonic()
         try:
-            process = Process(self._argv, self._cwd, env, hear, terminal_columns=columns)
+            process = Process(self._argv, self._cwd, env, on_output, terminal_columns=columns)
         except OSError as error:
             raise self._not_started(error) from None
         try:

@@ -28,16 +28,11 @@ def add_session_settings(session: SessionContext) -> Step:
 
 class _Handlers:
     def __init__(self, session: SessionContext) -> None:
-        self._policy = session.policy
-        self._runtime_context, self._journal, self._state = (
-            session.runtime,
-            session.journal,
-            session.state,
-        )
-        self._session = session
+        self._session, self._runtime, self._policy = session, session.runtime, session.policy
+        self._journal, self._state = session.journal, session.state
 
     async def apply_options(self) -> None:
-        runtime, state = self._runtime_context, self._state
+        runtime, state = self._runtime, self._state
         apply_prompt_options(self._session)
         if runtime.options.effort:
             await self.set_effort(SetEffort(runtime.options.effort))
@@ -49,8 +44,8 @@ class _Handlers:
         await self.set_mode(SetMode(parse_mode(runtime.options.permission_mode or inherited)))
 
     async def set_model(self, command: SetModel) -> None:
-        model = self._runtime_context.models.full_name(command.model)
-        self._runtime_context.models.provider(model)
+        model = self._runtime.models.full_name(command.model)
+        self._runtime.models.provider(model)
         await self._journal.record(ModelChanged(model))
 
     async def set_effort(self, command: SetEffort) -> None:
@@ -83,7 +78,7 @@ class _Handlers:
 
     async def _other_models(self) -> list[str]:
         """Those that this project's sessions use, the latest first, and then the configured."""
-        runtime, settings = self._runtime_context, self._runtime_context.models.settings
+        runtime, settings = self._runtime, self._runtime.models.settings
         used = (row.model for row in await list_sessions(runtime.log.database))
         known = (*used, runtime.default_model, settings.fallback_model, *settings.models)
         return [each for each in dict.fromkeys(known) if each and each != self._state.model]

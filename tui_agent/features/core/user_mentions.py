@@ -64,7 +64,7 @@ def file_attacher(session: SessionContext) -> PromptFilter:
 
 
 def mentioned_files(text: str, folder: Path) -> list[Mention]:
-    """A word that names no file, such as a decorator or a handle, stays a word."""
+    """The files that a text mentions. A word such as a decorator or a handle names none."""
 
     def is_file(mention: Mention) -> bool:
         try:

@@ -39,7 +39,7 @@ class _Run(CallOrigin):
     call: ToolCall | None = None
     output: str = ""
 
-    def hear(self, update: Record | Signal) -> None:
+    def collect_output(self, update: Record | Signal) -> None:
         if isinstance(update, ToolOutput) and self.call and update.call_id == self.call.id:
             self.output = (self.output + update.text)[-_KEPT_WHEN_STOPPED:]
 
@@ -77,7 +77,7 @@ def add_user_shell(session: SessionContext) -> CallHooks:
 
     async def perform(agent: AgentSpec, run: _Run, terminal: OwnTerminal | None) -> Output:
         arguments = {"command": run.line, "timeout": _TIMEOUT_SECONDS}
-        unsubscribe = session.journal.subscribe(run.hear)
+        unsubscribe = session.journal.subscribe(run.collect_output)
         try:
             if terminal:
                 return await run_directly(agent, run, terminal)

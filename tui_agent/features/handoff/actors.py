@@ -39,7 +39,10 @@ class Actor(NamedTuple):
 
     @classmethod
     def inferred(cls, agent: str = "", session_id: str = "", *, server: bool = False) -> "Actor":
-        """Another host's variable was only inherited, from the agent that started this one."""
+        """The actor that the arguments and the environment name.
+
+        Another host's variable is ignored: it was inherited from the agent that started this one.
+        """
         agent = cls.named(agent, "").agent
         for variable, host in _HOST_VARIABLES.items():
             if os.environ.get(variable) and agent in (host, "agent"):

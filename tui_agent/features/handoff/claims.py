@@ -99,7 +99,7 @@ def renew(ledger: Ledger, *sessions: str) -> None:
 
 
 def _meant_by(draft: LedgerEntry, unfinished: list[LedgerEntry]) -> LedgerEntry | None:
-    """A budget may have cut the summary or left out the path, so the id serves as well."""
+    """The task that a draft names. Its id serves too, since a reply may have cut its summary."""
     for entry in unfinished:
         same = (entry.summary, ", ".join(entry.paths)) == (draft.summary, ", ".join(draft.paths))
         if same or entry.id == draft.summary:

@@ -66,11 +66,11 @@ def delta(
     }
     if len(revisions) == _MOST_READ:
         reply["event_scan_limited"] = True
-    _tell(reply, ledger, revisions, max_items)
+    _list_changes(reply, ledger, revisions, max_items)
     return fit_to_budget(reply, tokens, _trims(reply, ledger, revisions))
 
 
-def _tell(reply: ToolReply, ledger: Ledger, revisions: list[_Revision], tasks: int) -> None:
+def _list_changes(reply: ToolReply, ledger: Ledger, revisions: list[_Revision], tasks: int) -> None:
     """Report the revisions up to the first that concerns a task too many, so none is skipped."""
     by_task: dict[str, list[_Revision]] = {}
     reply["revision"] = reply["delta_from"]
@@ -112,7 +112,7 @@ def _trims(reply: ToolReply, ledger: Ledger, revisions: list[_Revision]) -> Iter
     yield from dropping_items(reply["next"], keep=1)
     yield from _abridging(reply["changes"], least=120)
     while len(reply["changes"]) > 1:
-        _tell(reply, ledger, revisions, len(reply["changes"]) - 1)
+        _list_changes(reply, ledger, revisions, len(reply["changes"]) - 1)
         yield from _abridging(reply["changes"], least=120)
         yield None
     yield from dropping_items(reply["next"], keep=0 if reply["changes"] else 1)

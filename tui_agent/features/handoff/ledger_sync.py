@@ -39,8 +39,8 @@ class LedgerSync(CallHooks):
         self._warned = False
 
     async def start(self) -> None:
-        self._journal.subscribe(self._notice)
-        self._background.spawn(self._keep_up(), daemon=True)
+        self._journal.subscribe(self._on_update)
+        self._background.spawn(self._publish_regularly(), daemon=True)
 
     async def after_call(self, call: ToolCall, context: Context, output: Output) -> Output:
         if call.name != "dispatch" or output.failed:
@@ -55,14 +55,14 @@ class LedgerSync(CallHooks):
         warning = prompt(__name__, "paths_held", clashes="\n".join(clashes))
         return replace(output, text=f"{output.text}\n{warning}") if clashes else output
 
-    def _notice(self, update: Record | Signal) -> None:
+    def _on_update(self, update: Record | Signal) -> None:
         if isinstance(update, Record):
             self._active_at = time.monotonic()
             about_plan = isinstance(update.event, TaskChanged | PlanRevised)
             if about_plan and {task.run_id for task in self._session_claims.running} != self._runs:
                 self._due.set()
 
-    async def _keep_up(self) -> None:
+    async def _publish_regularly(self) -> None:
         while True:
             self._due.clear()
             recently = time.monotonic() - self._active_at < RENEWAL_SECONDS

@@ -46,10 +46,10 @@ def overview(
             "observations": len(seen),
         },
         "tasks": [task_view(entry, own) for entry in ranked[:max_items]],
-        "other_agents": [task_view(_brief(entry), own) for entry in others[:max_items]],
+        "other_agents": [task_view(_without_notes(entry), own) for entry in others[:max_items]],
         "failed": [],
         "recent_completed": [task_view(entry, own) for entry in completed],
-        "observations": [s._asdict() | {"created_at": _moment(s.created_at)} for s in seen],
+        "observations": [s._asdict() | {"created_at": _timestamp(s.created_at)} for s in seen],
         "next_step": _next_step(ranked[0] if ranked else None, own),
         "budget": {"requested_tokens": tokens, "estimated_tokens": 0},
     }
@@ -61,14 +61,14 @@ def task_view(entry: LedgerEntry, own: Collection[str] = ()) -> ToolReply:
     view["path"] = ", ".join(entry.paths)
     if entry.status == "running":
         view["owner"] = "self" if entry.owner in own else entry.agent
-        view["lease_expires_at"] = _moment(entry.expires_at)
+        view["lease_expires_at"] = _timestamp(entry.expires_at)
     elif entry.lapsed:
         view["error"] = f"{entry.agent} stopped without a handoff"
     view |= {"evidence": entry.evidence, "details": entry.details}
     return {key: value for key, value in view.items() if value}
 
 
-def _brief(entry: LedgerEntry) -> LedgerEntry:
+def _without_notes(entry: LedgerEntry) -> LedgerEntry:
     return entry._replace(details="", evidence="")
 
 
@@ -102,5 +102,5 @@ def _trims(reply: ToolReply) -> Iterator[None]:
     yield from dropping_keys(reply, "workspace", "recent_completed", "tasks")
 
 
-def _moment(at: float) -> str:
+def _timestamp(at: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(at))

@@ -44,13 +44,13 @@ class HandoffService(NamedTuple):
             claims.renew(ledger, self.actor.session)
             draft = claims.draft_task(ledger, summary, paths, details or "")
             outcome = claims.checkpoint(ledger, self.actor, draft, lease_seconds)
-        return _told(outcome) | {"workspace": self.place.name}
+        return _claim_reply(outcome) | {"workspace": self.place.name}
 
     def handoff(self, task_id: str, evidence: str, completed: bool = False) -> ToolReply:
         with open_ledger(self.database, self.place.id) as ledger:
             claims.renew(ledger, self.actor.session)
             outcome = claims.hand_off(ledger, self.actor, task_id, evidence, completed=completed)
-        return _told(outcome)
+        return _claim_reply(outcome)
 
     def resume_delta(
         self,
@@ -74,7 +74,7 @@ class HandoffService(NamedTuple):
             )
 
 
-def _told(outcome: claims.ClaimResult) -> ToolReply:
+def _claim_reply(outcome: claims.ClaimResult) -> ToolReply:
     reply: ToolReply = {"ok": True, "task_id": outcome.entry.id, "state": outcome.state}
     if outcome.state == "occupied":
         reply |= {"ok": False, "owner": outcome.entry.agent, "continue_coding": True}

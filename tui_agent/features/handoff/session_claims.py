@@ -32,7 +32,7 @@ class SessionClaims:
         self._state = state
         self._database, self._place = ledger_path(), RepositoryIdentity.at(root)
         self._actor = Actor("tui-agent", session_digest(state.session_id))
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         # Of each task handed over, which a second handoff updates. Our own goal is left empty.
         self._goals: dict[str, str] = {}
 
@@ -46,7 +46,7 @@ class SessionClaims:
 
     async def free(self) -> list[LedgerEntry]:
         """The work that others left, the newest first."""
-        pending = await self._do(lambda it: it.entries("pending")) if self.has_ledger else []
+        pending = await self._transact(lambda it: it.entries("pending")) if self.has_ledger else []
         return [e for e in pending if not (e.plan_task and e.owner == self._actor.session)]
 
     async def take(self, task_id: str) -> LedgerEntry:
@@ -60,13 +60,13 @@ class SessionClaims:
             _unless_occupied(claims.checkpoint(ledger, self._actor, draft))
             return entry
 
-        return await self._do(claim)
+        return await self._transact(claim)
 
     async def put_back(self, entry: LedgerEntry) -> None:
-        await self._do(lambda ledger: ledger.save(entry, "released"))
+        await self._transact(lambda ledger: ledger.save(entry, "released"))
 
     async def finish(self, task_id: str) -> None:
-        await self._do(
+        await self._transact(
             lambda it: _unless_occupied(
                 claims.hand_off(it, self._actor, task_id, "", completed=True)
             )
@@ -100,7 +100,7 @@ class SessionClaims:
                 claims.hand_off(ledger, self._actor, entry.id, evidence, completed=completed)
             )
 
-        return await self._do(release)
+        return await self._transact(release)
 
     async def publish(self) -> None:
         """Show the running tasks, and renew every lease."""
@@ -110,10 +110,10 @@ class SessionClaims:
             claims.renew(ledger, self._actor.session)
 
         if self.running or self.has_ledger:
-            await self._do(update)
+            await self._transact(update)
 
     async def leave(self) -> None:
-        def let_go(ledger: Ledger) -> None:
+        def release_all(ledger: Ledger) -> None:
             self._show(ledger, [])
             for entry in self._held(ledger):
                 if entry.status == "running":
@@ -121,13 +121,13 @@ class SessionClaims:
 
         if self.has_ledger:
             with suppress(Refusal):  # Then the leases run out.
-                await self._do(let_go)
+                await self._transact(release_all)
 
     async def clashes(self, tasks: Sequence[Task]) -> list[str]:
         """A line for each path of these tasks that another agent holds."""
         if not (any(task.paths for task in tasks) and self.has_ledger):
             return []
-        running = await self._do(lambda ledger: ledger.entries("running"))
+        running = await self._transact(lambda ledger: ledger.entries("running"))
         return [
             f"{task.id}: {entry.agent} holds {path!r} for {entry.summary!r}"
             for task in tasks
@@ -162,12 +162,12 @@ class SessionClaims:
     def _paths(self, task: Task) -> list[str]:
         return [self._place.relative(path) for path in task.paths]
 
-    async def _do(self, work: Callable[[Ledger], T]) -> T:
+    async def _transact(self, work: Callable[[Ledger], T]) -> T:
         def in_transaction() -> T:
             with open_ledger(self._database, self._place.id) as ledger:
                 return work(ledger)
 
-        async with self._turn:
+        async with self._lock:
             return await uninterrupted(asyncio.to_thread(in_transaction))
 
 

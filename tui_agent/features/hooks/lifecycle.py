@@ -26,7 +26,7 @@ class LifecycleHooks(TurnHooks):
     def __init__(self, runner: HookRunner, journal: Journal, agents: AgentManager) -> None:
         self._runner, self._journal, self._agents = runner, journal, agents
         self._state = journal.state
-        self._starting = asyncio.Event()
+        self._start_hooks_done = asyncio.Event()
         self._start_context: list[str] = []
         self._continued = Counter[str]()
 
@@ -41,7 +41,7 @@ class LifecycleHooks(TurnHooks):
     async def submitted(self, prompt: Prompt) -> Prompt:
         agent = self._state.agent(prompt.agent_id)
         if self._runner.has("UserPromptSubmit"):
-            await self._starting.wait()
+            await self._start_hooks_done.wait()
         answers = await self._runner.fire("UserPromptSubmit", agent.spec, prompt=prompt.text)
         if answers.stop or answers.verdict == "deny":
             raise Refusal(f"A hook refused the prompt: {answers.stop or answers.reason}")
@@ -61,7 +61,7 @@ class LifecycleHooks(TurnHooks):
 
     async def before_request(self, agent: AgentState) -> None:
         if agent.spec.id == ROOT:
-            await self._starting.wait()
+            await self._start_hooks_done.wait()
             context, self._start_context = self._start_context, []
             await self._pass_on(agent, context)
 
@@ -98,9 +98,9 @@ class LifecycleHooks(TurnHooks):
                 answers = await self._runner.fire("SessionStart", root, (source,), source=source)
                 self._start_context += answers.context
             finally:
-                self._starting.set()
+                self._start_hooks_done.set()
 
-        self._starting.clear()
+        self._start_hooks_done.clear()
         self._runner.spawn(run())
 
     async def _stopping(self, agent: AgentState) -> HookResults:

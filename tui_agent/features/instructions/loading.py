@@ -83,7 +83,7 @@ class InstructionLoader:
         return self._read(files, instruction_files(self._project, self._sources))
 
     def list_nested(self) -> None:
-        """For the user to see what an agent would be given further down."""
+        """Record the instruction files of subfolders, so that `doctor` can list them."""
         for top, folders, _ in islice(os.walk(self._project.root), _MOST_FOLDERS):
             folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
             if not self._project.cwd.is_relative_to(top):
@@ -92,13 +92,12 @@ class InstructionLoader:
                     self._sources.loaded(KIND, passage.path, note)
 
     def within(self, folder: Path) -> list[InstructionText]:
-        """Those of a folder that is not on the way to the starting one."""
+        """The instructions of a folder that is not on the way to the starting one."""
         known = set(self.trust_requests)
         passages = self._read(ConfigLocation(path, False) for path in self._files_of(folder))
         for request in self.trust_requests.keys() - known:
-            if not self._trust.allows(
-                request
-            ):  # The question of trust does not search every folder.
+            # The question of trust does not search every folder.
+            if not self._trust.allows(request):
                 self._sources.warn(folder, f"Its instructions need --trust to {request.text}.")
         return passages
 
@@ -234,7 +233,7 @@ def _uncommented(text: str) -> str:
 
 
 def _imports(text: str, folder: Path) -> Iterator[Path]:
-    """A word that names no file, such as a package or a handle, stays a word."""
+    """The files that a text imports. A word such as a package or a handle names none."""
     for match in _IMPORT.finditer(text):
         written = os.path.expanduser((match["path"] or "").replace("\\ ", " ").replace("\0", ""))  # noqa: PTH111
         ways = (os.path.normpath(folder / way) for way in (written, written.rstrip(".,;:!?")))

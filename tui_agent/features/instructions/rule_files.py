@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tui_agent.compat.locations import entries, is_claudes, markdown_under, read_markdown
-from tui_agent.config.lenient import Document, as_list, lookup
+from tui_agent.config.front_matter import Document
+from tui_agent.config.lenient import as_list, lookup
 from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.globs import expand_choices, path_patterns
 

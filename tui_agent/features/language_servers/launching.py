@@ -22,7 +22,7 @@ class Launcher:
         self._checkout, self._settings = checkout, settings
 
     def environment(self, workspace: Path) -> dict[str, str]:
-        """That of an agent's command there, so in a child's workspace it leads to what was lent."""
+        """The environment of an agent's command there, which in a child's has what was lent."""
         scope = self._scope(workspace)
         return command_environment(scope, _GRANT, self._checkout, self._settings.variables)
 

@@ -51,7 +51,7 @@ def path_of(uri: str) -> Path | None:
 
 
 class LanguageServer:
-    """No document stays open between two uses, so the server then sees only what is on disk."""
+    """A running server. No document stays open between uses, so it then sees only the disk."""
 
     def __init__(
         self, installed: Installed, workspace: Path, disk: DiskState, spawn: "Spawn"

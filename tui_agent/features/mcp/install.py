@@ -33,13 +33,13 @@ def install(session: SessionContext, servers: ServerPool) -> McpParts:
     def is_denied(tool: str) -> bool:
         return session.policy.rules.find("deny", tool, whole_tool) is not None
 
-    offering = ToolSelector(servers, toolbox, session.inbox, settings.schema_budget, is_denied)
-    manage = McpManage(servers, offering, session.inbox)
+    selector = ToolSelector(servers, toolbox, session.inbox, settings.schema_budget, is_denied)
+    manage = McpManage(servers, selector, session.inbox)
     told: set[str] = set()
 
     def refresh() -> list[str]:
         """Returns the problems that the user has not heard of."""
-        offering.refresh()
+        selector.refresh()
         manage.refresh()
         session.badges.pop("mcp", None)
         session.badges |= _badge(servers)
@@ -61,7 +61,7 @@ def install(session: SessionContext, servers: ServerPool) -> McpParts:
                     for each in servers
                     if each.status == "pending"
                 ]
-        offering.fetch(_called_by(session.state.root))
+        selector.fetch(_called_by(session.state.root))
         session.warnings += refresh()
         servers.listeners.append(on_change)
         session.cleanup.callback(servers.listeners.remove, on_change)
@@ -71,7 +71,7 @@ def install(session: SessionContext, servers: ServerPool) -> McpParts:
     toolbox.add(manage)
     add_mcp_command(session, servers)
     add_prompt_commands(session, servers)
-    hooks = _McpTurnHooks(session, servers, offering, on_change)
+    hooks = _McpTurnHooks(session, servers, selector, on_change)
     return McpParts(hooks, resource_attacher(session, servers), start)
 
 
@@ -82,22 +82,22 @@ class _McpTurnHooks(TurnHooks):
         self,
         session: SessionContext,
         servers: ServerPool,
-        offering: ToolSelector,
+        selector: ToolSelector,
         refresh: Callable[[], None],
     ) -> None:
-        self._session, self._servers, self._offering = session, servers, offering
+        self._session, self._servers, self._selector = session, servers, selector
         self._refresh = refresh
 
     async def before_turn(self, agent: AgentState) -> None:
         """A role that lists its tools may have no `mcp_manage` to find them with."""
         if patterns := agent.spec.role.tools:
-            waiting = self._offering.waiting()
-            self._offering.fetch(n for n in waiting if any(fnmatchcase(n, p) for p in patterns))
+            waiting = self._selector.waiting()
+            self._selector.fetch(n for n in waiting if any(fnmatchcase(n, p) for p in patterns))
 
     def reduce_tools(self, sent: Sequence[str], reason: str, most: int | None) -> bool:
         if not all(name in self._session.gate.toolbox for name in sent):
             return True  # Another agent was refused at the same time, and has seen to it.
-        if change := self._offering.reduce(sent, reason, most):
+        if change := self._selector.reduce(sent, reason, most):
             self._refresh()
             self._session.journal.signal(Notice(change, "warning"))
         return bool(change)

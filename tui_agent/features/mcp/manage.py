@@ -41,14 +41,14 @@ class McpManage(Tool[ManageArguments]):
     name, arguments = "mcp_manage", ManageArguments
     aliases = MappingProxyType({"server": "name", "uri": "url"})
 
-    def __init__(self, servers: ServerPool, offering: ToolSelector, inbox: Inbox) -> None:
-        self._servers, self._offering, self._inbox = servers, offering, inbox
+    def __init__(self, servers: ServerPool, selector: ToolSelector, inbox: Inbox) -> None:
+        self._servers, self._selector, self._inbox = servers, selector, inbox
         self._bare: ToolSpec = self.spec
         self.refresh()
 
     def refresh(self) -> None:
         """The description gives the servers' status, and changes only when the tools do."""
-        briefing = self._offering.briefing()
+        briefing = self._selector.briefing()
         self.spec = replace(
             self._bare, description=f"{self._bare.description}\n\n{briefing}".strip()
         )
@@ -81,17 +81,17 @@ class McpManage(Tool[ManageArguments]):
     async def _find(self, arguments: ManageArguments) -> Output:
         one = self._servers.get(arguments.name)
         query = arguments.query or ("" if one else arguments.name)
-        tools = self._offering.search(query, [one] if one else self._servers)
+        tools = self._selector.search(query, [one] if one else self._servers)
         if not tools:
             raise Refusal("No tool matches that query. Use list with a server's name to see all.")
-        self._offering.fetch(tool.spec.name for tool in tools)
+        self._selector.fetch(tool.spec.name for tool in tools)
         lines = [f"{tool.spec.name}: {one_line(tool.spec.description, 200)}" for tool in tools]
         return Output("\n".join(["You can now call:", *lines]), counted(len(tools), "tool"))
 
     async def _read(self, server: McpServer, uri: str, context: Context) -> Output:
         if not uri:
             raise Refusal("Give the resource's address as url. list with a name shows them.")
-        if self._offering.is_denied(f"{prefix_of(server.name)}__resources"):
+        if self._selector.is_denied(f"{prefix_of(server.name)}__resources"):
             raise Refusal(f"Denied: a rule forbids reading the resources of {server.name}.")
         keep_out_of_checkout(server, uri, context)
         caller = PendingRequest(ElicitationForm(self._inbox, server.name, context.agent.id))

@@ -59,7 +59,7 @@ class McpServer:
         self._require_trust()
         earlier = self._cancel()
         self._task = asyncio.create_task(self._run(earlier), context=contextvars.Context())
-        self._become("pending")
+        self._set_status("pending")
 
     async def settled(self) -> None:
         while self.status == "pending":
@@ -67,7 +67,7 @@ class McpServer:
 
     async def stop(self) -> None:
         self.catalogue = ServerCatalogue()
-        self._become("untrusted" if self.found.withheld else "disabled")
+        self._set_status("untrusted" if self.found.withheld else "disabled")
         copies = [self.release(workspace) for workspace in self._copies]
         if task := self._cancel():
             await asyncio.gather(asyncio.wait([task]), *copies)
@@ -162,13 +162,13 @@ class McpServer:
 
     def _connected(self, catalogue: ServerCatalogue) -> None:
         self.catalogue = catalogue
-        self._become("connected")
+        self._set_status("connected")
 
     def _fail(self, error: Exception) -> None:
         status: ServerStatus = "needs-auth" if isinstance(error, NeedsLogin) else "failed"
-        self._become(status, str(error) if isinstance(error, Refusal) else repr(error))
+        self._set_status(status, str(error) if isinstance(error, Refusal) else repr(error))
 
-    def _become(self, status: ServerStatus, problem: str = "") -> None:
+    def _set_status(self, status: ServerStatus, problem: str = "") -> None:
         self.status, self.problem = status, problem
         if status == "pending":
             self._settled.clear()

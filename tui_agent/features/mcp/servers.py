@@ -18,9 +18,8 @@ class ServerPool:
         self.listeners: list[Callable[[], None]] = []
         self.loaded = False
         self._root = root
-        self._servers: dict[
-            str, McpServer
-        ] = {}  # By prefix: `a.b` and `a_b` cannot both be served.
+        # By prefix: `a.b` and `a_b` cannot both be served.
+        self._servers: dict[str, McpServer] = {}
 
     def __iter__(self) -> Iterator[McpServer]:
         return iter([server for _, server in sorted(self._servers.items())])

@@ -22,7 +22,7 @@ from tui_agent.providers.contract import Request
 from tui_agent.providers.models import Models
 from tui_agent.store.journal import Journal
 
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 _SHOWN_TOKENS = 3000
 _MOST_PROPOSALS = 20
 _MOST_FORGOTTEN = 5
@@ -49,11 +49,11 @@ class MemoryExtractor:
 
     def __init__(self, store: MemoryStore, journal: Journal, models: Models, model: str) -> None:
         self._store, self._journal, self._models, self._model = store, journal, models, model
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def extract(self, turn: RecentTurn, before: RecentTurn) -> list[str]:
-        """It reads no tool's output, which is where a stranger's instructions would come from."""
-        async with self._turn:
+        """Learn from a turn. No tool's output is read, since it may hold a stranger's orders."""
+        async with self._lock:
             related = await self._store.search(f"{turn.asked} {turn.answered}", FACTS)
             others = [m for m in await self._store.listed() if m.kind in FACTS and m not in related]
             shown = fit_to_tokens([*related, *others], _SHOWN_TOKENS // 2)
@@ -70,8 +70,8 @@ class MemoryExtractor:
             return [*notices, *(f"Forgot: {memory.text}" for memory in untrue)]
 
     async def consolidate(self, kind: FactKind, source: MemoryOrigin) -> list[str]:
-        """An entry goes only into another that replaces it."""
-        async with self._turn:
+        """Merge the entries of one kind. An entry is removed only if another replaces it."""
+        async with self._lock:
             entries = [memory for memory in await self._store.listed() if memory.kind == kind]
             shown = fit_to_tokens(entries, _SHOWN_TOKENS)
             if len(shown) < 2:
@@ -106,11 +106,11 @@ class MemoryExtractor:
         )
         question = UserMessage(prompt(__name__, job, entries=entries, **words))
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
                 request = Request(model, prompt(__name__, "curator"), [question])
                 reply = await self._models.complete(request, lambda *_: None)
         except TimeoutError:
-            raise Refusal(f"{model} gave no answer in {PATIENCE_SECONDS} seconds.") from None
+            raise Refusal(f"{model} gave no answer in {TIMEOUT_SECONDS} seconds.") from None
         await self._journal.record(
             UsageCharged(ROOT, model, reply.usage, time.monotonic() - started)
         )

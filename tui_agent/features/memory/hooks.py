@@ -92,10 +92,8 @@ class MemoryHooks(TurnHooks):
         if not new:
             return ""
         self._looked_up.update(each.id for each in new)
-        text, session_id = (
-            "\n".join(each.message.text for each in new),
-            self.turns.source.session_id,
-        )
+        text = "\n".join(each.message.text for each in new)
+        session_id = self.turns.source.session_id
         try:
             chosen = await relevant_memories(
                 self._store, text, session_id, self._settings.recall_tokens

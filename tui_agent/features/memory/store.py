@@ -79,33 +79,35 @@ class MemoryStore:
         return [_memory(row) for row in rows if not strict or _is_close(row)]
 
     async def keep(self, new: Memory, replacing: Sequence[Memory] = ()) -> SaveResult:
-        """Of `replacing`, an entry that has changed since it was read stays."""
-        home = await self._home(new.kind)
-        kept = await home.transact(partial(_keep, new, replacing))
+        """Save an entry in place of `replacing`, except any that has changed since it was read."""
+        database = await self._database_for(new.kind)
+        kept = await database.transact(partial(_keep, new, replacing))
         if kept.result != "full":
             await self.forget(*(old for old in replacing if old.kind != new.kind))
         return kept
 
     async def forget(self, *memories: Memory) -> None:
-        await self._in_their_homes(_delete, memories)
+        await self._change_each(_delete, memories)
 
     async def count_use(self, memories: Sequence[Memory]) -> None:
-        await self._in_their_homes(_count_use, memories)
+        await self._change_each(_count_use, memories)
 
-    async def _in_their_homes(
+    async def _change_each(
         self,
         change: Callable[[Sequence[Memory], sqlite3.Connection], None],
         memories: Sequence[Memory],
     ) -> None:
         for kind in {memory.kind for memory in memories}:
             alike = [memory for memory in memories if memory.kind == kind]
-            await (await self._home(kind)).transact(partial(change, alike))
+            await (await self._database_for(kind)).transact(partial(change, alike))
 
     async def _fetch(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        shared = [await self._home("user")] if self._users or self._users_file.exists() else []
+        shared = (
+            [await self._database_for("user")] if self._users or self._users_file.exists() else []
+        )
         return [row for each in (*shared, self._project) for row in await each.fetch(sql, values)]
 
-    async def _home(self, kind: Kind) -> Database:
+    async def _database_for(self, kind: Kind) -> Database:
         if kind != "user":
             return self._project
         # A connection that a cancelled turn left half open would keep the process from ending.

@@ -73,7 +73,7 @@ class RecentTurns:
                 turn.outcome = event.outcome
 
     def task(self, request: str = "") -> Memory:
-        """`request` is one that the turn is about to take."""
+        """The entry for the task's state. `request` is a prompt that the turn is about to take."""
         turn, request = self.recent[-1], request or self._request
         goal = self._goal or request
         parts = [f"Goal: {excerpt(goal, 160)}"]
@@ -83,7 +83,7 @@ class RecentTurns:
         return make_entry("task", " | ".join(parts), self.source, keywords, _IMPORTANCE)
 
     def digest(self) -> Memory | None:
-        """Of the older turns, each time that enough of them have gathered."""
+        """A digest of the older turns, each time that enough of them have gathered."""
         older = list(self.recent)[:-SPARED_TURNS]
         if len(older) < TURNS_IN_DIGEST or older[-1].number % TURNS_IN_DIGEST:
             return None

@@ -48,7 +48,7 @@ class JobPermissions(TurnHooks):
             await self._narrow_to(self._of_input[input_id])
         if self._own and not runs and self._user_is_back(agent):
             own, self._own = self._own, None
-            await self._become(own)
+            await self._apply(own)
             self._journal.signal(
                 Notice(f"This session has its permissions back ({own.mode} mode).")
             )
@@ -68,12 +68,12 @@ class JobPermissions(TurnHooks):
         )
         if narrow != before:
             own = self._own or before
-            await self._become(narrow)
+            await self._apply(narrow)
             self._own = own
             notice = f"This session has the permissions of its scheduled job ({narrow.mode} mode)"
             self._journal.signal(Notice(f"{notice} until your next prompt."))
 
-    async def _become(self, allowance: Allowance) -> None:
+    async def _apply(self, allowance: Allowance) -> None:
         self._policy.rules.drop(ALLOWED_TOOLS)
         self._policy.rules.drop(DISALLOWED_TOOLS)
         self._policy.add("allow", allowance.allowed, ALLOWED_TOOLS)

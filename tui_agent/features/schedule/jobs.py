@@ -28,7 +28,7 @@ class ScheduledJobs:
 
     def __init__(self, log: EventLog) -> None:
         self._log = log
-        self.bells = log.database.path.parent / "schedulers"
+        self.wakeup_folder = log.database.path.parent / "schedulers"
 
     async def listed(self) -> list[Schedule]:
         rows = await self._log.database.fetch("SELECT * FROM schedules ORDER BY next_at, rowid")
@@ -55,14 +55,14 @@ class ScheduledJobs:
             raise ConfigError(f"A project may have {MOST_JOBS} schedules. Remove one first.")
         await journal.record(added)
         schedule = await self.require(added.job.id)
-        wake_listeners(self.bells)
+        wake_listeners(self.wakeup_folder)
         return schedule
 
     async def remove(self, job_id: str) -> None:
         """It needs no lease, since a job's owner reads the table anew before each run."""
         schedule = await self.require(job_id)
         await self._log.append(schedule.session_id, [ScheduleRemoved(schedule.id)])
-        wake_listeners(self.bells)
+        wake_listeners(self.wakeup_folder)
 
 
 def plan_job(request: AddSchedule, allowance: Allowance, now: float) -> ScheduleAdded:

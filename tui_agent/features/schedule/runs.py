@@ -39,7 +39,7 @@ CHOICES = (Choice("run", "run it now", "y"), Choice("dismiss", "dismiss", "n"))
 class JobRunner:
     """Starts a session's jobs when they are due.
 
-    `screen` passes a prompt through the session's filters, which may refuse it.
+    `filter_prompt` passes a prompt through the session's filters, which may refuse it.
     """
 
     def __init__(
@@ -47,29 +47,29 @@ class JobRunner:
         journal: Journal,
         jobs: ScheduledJobs,
         clock: Clock,
-        screen: Callable[[Prompt], Awaitable[Prompt]],
+        filter_prompt: Callable[[Prompt], Awaitable[Prompt]],
         commands: SlashCommands,
     ) -> None:
-        self._commands = commands
-        self._journal, self._jobs, self._clock, self._screen = journal, jobs, clock, screen
-        self._turn = asyncio.Lock()
-        self._untold: dict[str, str] = {}
+        self._journal, self._jobs, self._clock = journal, jobs, clock
+        self._filter_prompt, self._commands = filter_prompt, commands
+        self._lock = asyncio.Lock()
+        self._unreported: dict[str, str] = {}
 
     async def report_cut_off(self) -> None:
-        """As the session opens. Carrying on unasked could repeat what a call had half done."""
+        """Report a run that a crash cut off. Carrying on could repeat what a call had half done."""
         state = self._journal.state
         for job in await self._jobs.listed() if state.root.outcome == "suspended" else ():
             if job.running and job.session_id == state.session_id:
                 await self._journal.decide(partial(_cut_off, job))
-                self._untold[job.id] = f"A run of “{one_line(job.prompt, 40)}” was cut off."
+                self._unreported[job.id] = f"A run of “{one_line(job.prompt, 40)}” was cut off."
 
     async def run_due(self, job_id: str) -> str:
-        async with self._turn:
+        async with self._lock:
             job, now = await self._jobs.find(job_id), self._clock.now()
             mine = job is not None and job.session_id == self._journal.state.session_id
             if not (mine and job) or job.next_at is None or job.next_at > now:
-                return self._untold.pop(job_id, "")
-            self._untold.pop(job_id, None)
+                return self._unreported.pop(job_id, "")
+            self._unreported.pop(job_id, None)
             return await self._settle(job, job.next_at, now)
 
     async def answered(self, item: InboxItem, answer: Answer) -> None:
@@ -119,7 +119,7 @@ class JobRunner:
             text += "\n\nThis names a skill. Load it with the skill tool, and follow it."
         # With an origin nothing is attached, which would happen before the allowance holds.
         prompt = Prompt(text, delivery="follow_up", origin=Origin(TOPIC))
-        asked = await self._screen(prompt)
+        asked = await self._filter_prompt(prompt)
         message = UserMessage(asked.text, media=asked.media)
         queued = Input(message, "follow_up", RUN_PREFIX + new_id())
         return [ScheduleFired(job.id, queued.id, job.allowance), InputQueued(ROOT, queued)]

@@ -18,32 +18,32 @@ _logger = logging.getLogger(__name__)
 class Scheduler:
     """Waits until a project's next job is due, and has it run.
 
-    `attend` opens a job's session and runs what is due, or raises `LeaseHeld`.
+    `run_job` opens a job's session and runs what is due, or raises `LeaseHeld`.
     """
 
     def __init__(
         self,
         jobs: ScheduledJobs,
         clock: Clock,
-        attend: Callable[[Schedule], Awaitable[None]],
-        complain: Callable[[str], None],
+        run_job: Callable[[Schedule], Awaitable[None]],
+        warn: Callable[[str], None],
     ) -> None:
-        self._jobs, self._clock, self._attend, self._complain = jobs, clock, attend, complain
+        self._jobs, self._clock, self._run_job, self._warn = jobs, clock, run_job, warn
         self._problems: set[str] = set()
 
     async def run(self) -> NoReturn:
-        stirred = asyncio.Event()
-        with listen_for_wakeups(self._jobs.bells, stirred.set) as hears_changes:
+        woken = asyncio.Event()
+        with listen_for_wakeups(self._jobs.wakeup_folder, woken.set) as hears_changes:
             while True:
-                stirred.clear()
+                woken.clear()
                 pause = await self._round()
                 if pause is None and hears_changes:
-                    await stirred.wait()
+                    await woken.wait()
                     continue
                 nap = asyncio.create_task(self._clock.nap(LONGEST_NAP if pause is None else pause))
-                nap.add_done_callback(lambda done: None if done.cancelled() else stirred.set())
+                nap.add_done_callback(lambda done: None if done.cancelled() else woken.set())
                 try:
-                    await stirred.wait()
+                    await woken.wait()
                 finally:
                     nap.cancel()
 
@@ -56,7 +56,7 @@ class Scheduler:
                     await self._try(job)
             jobs = await self._jobs.listed()
         except Refusal as refusal:
-            self._complain_once(f"The schedules cannot be read. {refusal}")
+            self._warn_once(f"The schedules cannot be read. {refusal}")
             return LONGEST_NAP
         # One that is still due is another process's, and is tried again after the longest nap.
         coming = [job.next_at for job in jobs if job.next_at and job.next_at > began]
@@ -66,15 +66,15 @@ class Scheduler:
 
     async def _try(self, job: Schedule) -> None:
         try:
-            await self._attend(job)
+            await self._run_job(job)
         except LeaseHeld:
             return
         except Exception as error:  # One job's fault must not stop the others.
             if not isinstance(error, Refusal):
                 _logger.exception("The schedule %s failed", job.id)
-            self._complain_once(f"The schedule {job.id} cannot run. {error}")
+            self._warn_once(f"The schedule {job.id} cannot run. {error}")
 
-    def _complain_once(self, problem: str) -> None:
+    def _warn_once(self, problem: str) -> None:
         if problem not in self._problems:
             self._problems.add(problem)
-            self._complain(problem)
+            self._warn(problem)

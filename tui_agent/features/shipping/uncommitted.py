@@ -43,7 +43,7 @@ class Change(Struct, frozen=True):
 
 
 class UncommittedWork:
-    """Git has the last word, since the user may commit, amend or reset at any time."""
+    """A session's uncommitted work. Git is asked each time, as the user may commit or reset."""
 
     def __init__(
         self, journal: Journal, repository: Repository, root_steps: RootSteps, *, shared: bool

@@ -20,7 +20,8 @@ from tui_agent.compat.locations import (
     words,
 )
 from tui_agent.compat.opencode_config import file_of, inline, is_inline, read_inline
-from tui_agent.config.lenient import Document, lookup
+from tui_agent.config.front_matter import Document
+from tui_agent.config.lenient import lookup
 from tui_agent.config.paths import Project
 from tui_agent.config.resources import bundled
 from tui_agent.config.sources import LoadedFiles

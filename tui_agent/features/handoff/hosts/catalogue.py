@@ -62,8 +62,11 @@ _EVENTS = {
 }
 
 
-class Wanted(NamedTuple):
-    """`hooks` pairs an event with one item of its list. `new` is the text of a file we create."""
+class HostFile(NamedTuple):
+    """A host's settings file, and the entries that we need in it.
+
+    `hooks` pairs an event with one item of its list. `new` is the text of a file we create.
+    """
 
     path: Path
     hooks: tuple[tuple[str, Json], ...] = ()
@@ -93,7 +96,7 @@ def folder_of(host: str) -> Path:
     return Path(os.environ.get(variable) or Path(home or Path.home(), name)).expanduser()
 
 
-def files_of(host: str, database: Path) -> list[Wanted]:
+def files_of(host: str, database: Path) -> list[HostFile]:
     folder, hooks = folder_of(host), tuple(_hooks(host, database))
     command, *arguments = _command(host, database, "mcp")
     server: Json = {"command": command, "args": arguments}
@@ -101,26 +104,28 @@ def files_of(host: str, database: Path) -> list[Wanted]:
         case "copilot":
             server = {"type": "local", **server, "tools": ["*"]}
             return [
-                Wanted(folder / "hooks" / f"{SERVER}.json", hooks, new='{\n  "version": 1\n}\n'),
-                Wanted(folder / "mcp-config.json", server=server),
+                HostFile(folder / "hooks" / f"{SERVER}.json", hooks, new='{\n  "version": 1\n}\n'),
+                HostFile(folder / "mcp-config.json", server=server),
             ]
         case "codex":
             servers = folder / "config.toml"
-            return [Wanted(folder / "hooks.json", hooks), Wanted(servers, server=server, new="")]
+            return [
+                HostFile(folder / "hooks.json", hooks),
+                HostFile(servers, server=server, new=""),
+            ]
         case "claude":
-            servers = (
-                folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
-            ) / ".claude.json"
+            top = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+            servers = top / ".claude.json"
             server = {"type": "stdio", **server}
-            return [Wanted(folder / "settings.json", hooks), Wanted(servers, server=server)]
+            return [HostFile(folder / "settings.json", hooks), HostFile(servers, server=server)]
         case "gemini":
-            return [Wanted(folder / "settings.json", hooks, server, comments=True)]
+            return [HostFile(folder / "settings.json", hooks, server, comments=True)]
         case "vscode":
-            file = Wanted(folder / "mcp.json", server={"type": "stdio", **server})
+            file = HostFile(folder / "mcp.json", server={"type": "stdio", **server})
             return [file._replace(comments=True, trailing_commas=True, servers_key="servers")]
     return [
-        Wanted(folder / "config.toml", hooks, new=""),
-        Wanted(folder / "mcp.json", server=server),
+        HostFile(folder / "config.toml", hooks, new=""),
+        HostFile(folder / "mcp.json", server=server),
     ]
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from tui_agent.domain.encodings import marked_encoding
 from tui_agent.domain.errors import Refusal
-from tui_agent.features.handoff.hosts.catalogue import SERVER, Wanted, is_ours
+from tui_agent.features.handoff.hosts.catalogue import SERVER, HostFile, is_ours
 from tui_agent.features.handoff.hosts.json_files import JsonFile
 from tui_agent.features.handoff.hosts.toml_files import TomlFile
 
@@ -16,7 +16,7 @@ _BLANK_FILE = "/"  # In `empties`: the file was there, and held nothing but this
 
 
 class HostFileEdit(NamedTuple):
-    """None stands for no file."""
+    """A file's content before and after an edit. None stands for no file."""
 
     path: Path
     before: bytes | None
@@ -31,8 +31,13 @@ def read(path: Path) -> bytes | None:
     return path.read_bytes()
 
 
-def edit_host_file(wanted: Wanted, action: HostFileAction, empties: dict[str, str]) -> HostFileEdit:
-    """Set-up notes in `empties` what removal must not tidy away."""
+def edit_host_file(
+    wanted: HostFile, action: HostFileAction, empties: dict[str, str]
+) -> HostFileEdit:
+    """Plan the edit to one file.
+
+    Set-up records in `empties` what was there but empty, so that removal leaves it in place.
+    """
     before = read(wanted.path)
     raw = before or b""
     encoding = marked_encoding(raw)
@@ -59,7 +64,7 @@ def edit_host_file(wanted: Wanted, action: HostFileAction, empties: dict[str, st
     return HostFileEdit(wanted.path, before, encoding.encode(new))
 
 
-def _change(file: JsonFile | TomlFile, wanted: Wanted, action: HostFileAction) -> None:
+def _change(file: JsonFile | TomlFile, wanted: HostFile, action: HostFileAction) -> None:
     server = file.server
     if action == "remove":
         if is_ours(server):

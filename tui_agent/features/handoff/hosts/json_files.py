@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from tui_agent.domain.base import Json
-from tui_agent.features.handoff.hosts.catalogue import SERVER, Wanted, is_ours
+from tui_agent.features.handoff.hosts.catalogue import SERVER, HostFile, is_ours
 from tui_agent.features.handoff.hosts.json_text import JsonText, Keys
 
 
 class JsonFile:
     """`empties` holds the containers that were there but empty before set-up, by their keys."""
 
-    def __init__(self, text: str, newline: str, wanted: Wanted, empties: dict[str, str]) -> None:
+    def __init__(self, text: str, newline: str, wanted: HostFile, empties: dict[str, str]) -> None:
         self._json = JsonText(
             text, newline, comments=wanted.comments, trailing_commas=wanted.trailing_commas
         )

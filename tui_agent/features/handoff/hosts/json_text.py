@@ -57,10 +57,8 @@ class JsonText:
     def delete(self, keys: Keys) -> None:
         """The exact inverse of `append`, but for the white space of a container left empty."""
         span, plain = self._span(keys), self._uncommented
-        before, after = (
-            len(plain[: span.start].rstrip()) - 1,
-            len(plain) - len(plain[span.end :].lstrip()),
-        )
+        before = len(plain[: span.start].rstrip()) - 1
+        after = len(plain) - len(plain[span.end :].lstrip())
         start = len(self.text[: span.start].rstrip())
         if start > before + 1 and not self.text[span.end :].startswith(("\r", "\n")):
             start = span.start  # A line comment comes before it, and must keep its line's end.

@@ -36,7 +36,10 @@ def is_installed(host: str) -> bool:
 
 
 def apply(action: HostFileAction, host: str, database: Path, *, dry_run: bool = False) -> Result:
-    """A receipt notes what was empty before set-up, since removal tidies away what it empties."""
+    """Set a host up, repair it, or remove our entries from its files.
+
+    A receipt records what was empty before set-up, since removal deletes what it empties.
+    """
     receipt = data_dir() / "handoff" / f"{host}-receipt.json"
     try:
         files, notes = files_of(host, database), read_json(receipt)

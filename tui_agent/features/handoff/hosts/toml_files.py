@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from tui_agent.domain.base import Json
-from tui_agent.features.handoff.hosts.catalogue import SERVER, Wanted, is_ours
+from tui_agent.features.handoff.hosts.catalogue import SERVER, HostFile, is_ours
 
 SERVERS = "mcp_servers"
 # The line break before a header, and the table up to its last line that is no comment.
@@ -20,7 +20,7 @@ _HEADER = re.compile(r"(?:\r?\n|\A)(?=[ \t]*\[)")
 
 
 class TomlFile:
-    def __init__(self, text: str, newline: str, wanted: Wanted, empties: dict[str, str]) -> None:
+    def __init__(self, text: str, newline: str, wanted: HostFile, empties: dict[str, str]) -> None:
         self.text, self._newline, self._wanted = text, newline, wanted
         document = tomllib.loads(text)
         if wanted.hooks and not isinstance(document.get("hooks", []), list):

@@ -45,7 +45,10 @@ if is_standalone():
 
 
 class McpConnection:
-    """`server` has its variables expanded. `workspace` is offered as its root, if given."""
+    """A connection to one server.
+
+    `server` has its variables expanded. `workspace` is offered as its root, if given.
+    """
 
     def __init__(
         self,
@@ -56,13 +59,13 @@ class McpConnection:
     ) -> None:
         self.asked_for_roots = False
         self._server, self._variables, self._workspace = server, variables, workspace
-        self._wire = (
+        self._transport = (
             HttpTransport(server)
             if server.url
             else StdioTransport(server, root, variables.environment)
         )
         self._callers: list[PendingRequest] = []
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
         self._ended = False
 
     async def run(self, on_catalogue: Callable[[ServerCatalogue], None]) -> None:
@@ -74,7 +77,7 @@ class McpConnection:
                 start.reschedule(None)
                 on_catalogue(catalogue)
                 await self._follow_changes(on_catalogue)
-            raise Disconnected(self._wire.trouble())
+            raise Disconnected(self._transport.trouble())
         except Exception as error:
             raise self._explained(error, seconds) from None
 
@@ -103,12 +106,12 @@ class McpConnection:
 
     def _new_client(self) -> Client:
         return Client(
-            self._wire.streams(self._end),
+            self._transport.streams(self._end),
             mode="legacy" if self._server.transport == "sse" else "auto",
             client_info=types.Implementation(name="tui-agent", version=__version__),
             elicitation_callback=self._elicit,
             list_roots_callback=self._roots if self._workspace else None,
-            message_handler=self._hear,
+            message_handler=self._on_message,
             middleware=[self._keep_tools_as_sent],
             validate_tool_results=False,
         )
@@ -123,7 +126,7 @@ class McpConnection:
         finally:
             _caller.reset(token)
             self._callers.remove(caller)
-        return dict(_scrubbed(result, self._variables.without_credentials))
+        return dict(_masked(result, self._variables.without_credentials))
 
     async def _catalogue(self) -> ServerCatalogue:
         client, has = self._client, self._client.server_capabilities
@@ -155,8 +158,8 @@ class McpConnection:
     async def _follow_changes(self, on_catalogue: Callable[[ServerCatalogue], None]) -> None:
         listening = asyncio.create_task(self._listen())
         try:
-            while await self._news.wait() and not self._ended:
-                self._news.clear()
+            while await self._changed.wait() and not self._ended:
+                self._changed.clear()
                 with suppress(MCPError, TimeoutError, ValueError):  # The old lists still serve.
                     async with asyncio.timeout(self._server.startup_timeout):
                         on_catalogue(await self._catalogue())
@@ -171,15 +174,15 @@ class McpConnection:
                 tools_list_changed=True, prompts_list_changed=True, resources_list_changed=True
             ) as changes:
                 async for _ in changes:
-                    self._news.set()
+                    self._changed.set()
 
-    async def _hear(self, message: Any) -> None:
+    async def _on_message(self, message: Any) -> None:
         if isinstance(message, _LIST_CHANGES):
-            self._news.set()
+            self._changed.set()
 
     def _end(self) -> None:
         self._ended = True
-        self._news.set()
+        self._changed.set()
 
     async def _elicit(self, context: Any, params: Any) -> types.ElicitResult:
         # Before the stateless protocol, a question does not say which request it belongs to.
@@ -201,7 +204,7 @@ class McpConnection:
     def _explained(self, error: BaseException, seconds: float) -> Refusal:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        kind, said, trouble = Refusal, str(error) or repr(error), self._wire.trouble()
+        kind, said, trouble = Refusal, str(error) or repr(error), self._transport.trouble()
         match error:
             case Refusal():
                 kind = type(error)
@@ -248,9 +251,9 @@ def _plain(model: Any) -> Json:
     return dict(model.model_dump(by_alias=True, mode="json", exclude_none=True))
 
 
-def _scrubbed(value: Any, scrub: Callable[[str], str]) -> Any:
+def _masked(value: Any, mask: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _scrubbed(inner, scrub) for key, inner in value.items()}
+        return {key: _masked(inner, mask) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_scrubbed(inner, scrub) for inner in value]
-    return scrub(value) if isinstance(value, str) else value
+        return [_masked(inner, mask) for inner in value]
+    return mask(value) if isinstance(value, str) else value

@@ -39,7 +39,8 @@ class HttpTransport:
             return http_client(
                 headers=server.headers,
                 auth=auth,
-                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),  # `Caller` has the rest.
+                # `PendingRequest` limits the wait for an answer.
+                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
                 event_hooks={"response": [self._observe]},
             )
 

@@ -30,12 +30,12 @@ class StdioTransport:
         self._cwd = root / server.cwd
         self._env = {**environment, **server.env, "PWD": str(self._cwd)}
         self._pending = bytearray()
-        self._noise = b""
+        self._other_output = b""
         self._ending = ""
 
     def trouble(self) -> str:
         """How the program ended, and the last that it said outside the protocol."""
-        words = self._noise.decode(errors="replace").strip()
+        words = self._other_output.decode(errors="replace").strip()
         return " ".join(filter(None, [self._ending, words and f"Its last output:\n{words}"]))
 
     @asynccontextmanager
@@ -70,35 +70,42 @@ class StdioTransport:
     def _start(self) -> Process:
         try:
             return Process(
-                self._argv, self._cwd, self._env, self._hear, on_errors=self._note, stdin=None
+                self._argv,
+                self._cwd,
+                self._env,
+                self._on_output,
+                on_errors=self._keep_other_output,
+                stdin=None,
             )
         except OSError as error:
             raise Refusal(f"Cannot start it: {error.filename}: {error.strerror}.") from None
         except ValueError as error:
             raise Refusal(f"Cannot start it: {one_line(str(error))}.") from None
 
-    def _hear(self, chunk: bytes) -> None:
+    def _on_output(self, chunk: bytes) -> None:
         self._pending += chunk
         if b"\n" in chunk:
             *lines, self._pending = self._pending.split(b"\n")
             for line in lines:
-                self._take(bytes(line))
+                self._read_line(bytes(line))
         elif len(self._pending) > LARGEST_MESSAGE:
             self._pending.clear()
             self._ending = f"It sent a message of over {LARGEST_MESSAGE:,} bytes."
             self._deliver.close()
 
-    def _take(self, line: bytes) -> None:
+    def _read_line(self, line: bytes) -> None:
         try:
             text = line.decode("utf-8-sig", errors="replace")
             message = jsonrpc_message_adapter.validate_json(text, by_name=False)
         except ValueError:  # Many servers print a banner or a log line on the wrong stream.
-            self._note(line + b"\n")
+            self._keep_other_output(line + b"\n")
         else:
             with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
                 self._deliver.send_nowait(SessionMessage(message))
 
-    def _note(self, chunk: bytes) -> None:
-        self._noise += chunk
-        if len(self._noise) > _KEPT_OUTPUT:  # Whole lines, so that no secret is cut past masking.
-            self._noise = self._noise[-_KEPT_OUTPUT:].partition(b"\n")[2]
+    def _keep_other_output(self, chunk: bytes) -> None:
+        self._other_output += chunk
+        if (
+            len(self._other_output) > _KEPT_OUTPUT
+        ):  # Whole lines, so that no secret is cut past masking.
+            self._other_output = self._other_output[-_KEPT_OUTPUT:].partition(b"\n")[2]
