@@ -11,7 +11,7 @@ from tui_agent.config.sections.mcp import McpSettings
 from tui_agent.config.sources import LoadedFiles
 from tui_agent.config.trust import Trust
 from tui_agent.domain.errors import Refusal
-from tui_agent.features.mcp.discovery import discover, server_trust_requests, user_file
+from tui_agent.features.mcp.discovery import discover, trust_requests, user_file
 from tui_agent.features.mcp.saving import save_entry
 
 
@@ -92,7 +92,7 @@ def test_a_project_entry_counts_only_as_it_was_trusted(repo):
     write_servers(repo / ".mcp.json", a={"command": "theirs"})
     assert winner() == "mine"
     project = Project.at(repo)
-    Trust(project).answer(server_trust_requests(project), trusted=True)
+    Trust(project).answer(trust_requests(project), trusted=True)
     assert winner() == "theirs"
     write_servers(repo / ".mcp.json", a={"command": "theirs", "env": {"LD_PRELOAD": "x"}})
     assert winner() == "mine"

@@ -102,9 +102,8 @@ class MemoryStore:
             await (await self._database_for(kind)).transact(partial(change, alike))
 
     async def _fetch(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        shared = (
-            [await self._database_for("user")] if self._users or self._users_file.exists() else []
-        )
+        has_users = self._users or self._users_file.exists()
+        shared = [await self._database_for("user")] if has_users else []
         return [row for each in (*shared, self._project) for row in await each.fetch(sql, values)]
 
     async def _database_for(self, kind: Kind) -> Database:
