@@ -56,9 +56,9 @@ class Trust:
         self._root = str(project.root)
         self._file = project.data_dir / "trust.json"
         self._answers: dict[str, dict[str, bool]] = {}  # By file, then by digest.
-        self.reload()
+        self._read()
 
-    def reload(self) -> None:
+    def _read(self) -> None:
         # A damaged record trusts nothing, and the user is asked anew.
         with suppress(ConfigError, msgspec.ValidationError):
             answers = read_json(self._file).get(self._root, {})
@@ -72,15 +72,19 @@ class Trust:
 
     def answer(self, trust_requests: Sequence[TrustRequest], *, trusted: bool) -> None:
         """Replaces the earlier answers for their files. Those for another subfolder's stay."""
-        self._answers |= {request.file: {} for request in trust_requests}
-        for request in trust_requests:
-            self._answers[request.file][request.digest] = trusted
-        save_text(self._file, json.dumps({self._root: self._answers}))
+        self._read()  # Or what was answered elsewhere meanwhile would be overwritten.
+        self._store(trust_requests, trusted=trusted)
 
     def revoke(self, trust_requests: Sequence[TrustRequest]) -> None:
         """Says no to these, and forgets all other answers."""
         self._answers.clear()
-        self.answer(trust_requests, trusted=False)
+        self._store(trust_requests, trusted=False)
+
+    def _store(self, trust_requests: Sequence[TrustRequest], *, trusted: bool) -> None:
+        self._answers |= {request.file: {} for request in trust_requests}
+        for request in trust_requests:
+            self._answers[request.file][request.digest] = trusted
+        save_text(self._file, json.dumps({self._root: self._answers}))
 
     def _answer_to(self, request: TrustRequest) -> bool | None:
         return self._answers.get(request.file, {}).get(request.digest)

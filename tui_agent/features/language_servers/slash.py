@@ -16,7 +16,6 @@ async def run_lsp_command(session: SessionContext, pool: ServerPool, argument: s
     if not pool.catalogue.enabled:
         return SlashReply(OFF)
     if argument == "allow":
-        session.runtime.trust.reload()  # Or what was answered elsewhere would be overwritten.
         session.runtime.trust.answer([REQUEST], trusted=True)
     elif argument == "restart":
         await pool.stop_all()
