@@ -1,9 +1,11 @@
 import pytest
 
 from tui_agent.config.paths import Project
+from tui_agent.config.sections.language_servers import LanguageServerSettings
 from tui_agent.config.sections.models import ModelSettings
 from tui_agent.config.sections.permissions import PermissionSettings
 from tui_agent.config.settings import Settings, user_settings_file
+from tui_agent.config.trust import Trust, TrustRequest
 from tui_agent.domain.errors import ConfigError
 
 CLEAN = 'model = "local/café"\n\n[permissions]\ndeny = ["Bash(rm *)"]\n'
@@ -97,3 +99,25 @@ def test_a_link_to_nowhere_is_not_taken_for_an_absent_file(tmp_path):
 
     with pytest.raises(ConfigError, match="not a regular file"):
         Settings.load(Project.at(tmp_path), trusted=False)
+
+
+def test_a_projects_option_replaces_one_of_another_type(load):
+    server = '[language_servers.custom.x]\ncommand = ["x"]\nextensions = ["x"]\noptions = '
+    user, local = '{ lint = false, paths = "src" }', '{ lint = { on = true }, paths = ["lib"] }'
+
+    settings = load(server + user, server + local, trusted=True)
+
+    options = settings[LanguageServerSettings].custom["x"].options
+    assert options == {"lint": {"on": True}, "paths": ["lib"]}
+
+
+def test_an_answer_keeps_those_that_another_process_has_stored_meanwhile(tmp_path):
+    project = Project.at(tmp_path)
+    hook, server = TrustRequest("hooks.json", "run it"), TrustRequest(".mcp.json", "start it")
+    Trust(project).answer([hook], trusted=True)
+    asking = Trust(project)
+
+    Trust(project).revoke([hook])
+    asking.answer([server], trusted=True)
+
+    assert (Trust(project).allows(hook), Trust(project).allows(server)) == (False, True)

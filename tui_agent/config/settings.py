@@ -121,9 +121,9 @@ def _layered(below: Any, above: Any) -> Json:
     """
     merged = dict(below)
     for key, value in above.items():
-        if isinstance(value, dict) and key in below:
+        if isinstance(value, dict) and isinstance(below.get(key), dict):
             value = _layered(below[key], value)
-        elif isinstance(value, list) and key in below and key != "command":
+        elif isinstance(value, list) and isinstance(below.get(key), list) and key != "command":
             value = below[key] + value
         merged[key] = value
     return cast(Json, merged)
