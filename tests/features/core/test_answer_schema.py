@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.support.sessions import ask
+
 SCHEMA = json.dumps({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]})
 
 pytestmark = pytest.mark.usefixtures("repo", "model")
@@ -34,3 +36,13 @@ def test_an_answer_that_never_fits_is_a_failure(cli, model):
 @pytest.mark.parametrize("schema", ["{", "[]", '{"type": "thing"}', "absent.json", ""])
 def test_a_bad_schema_is_refused_before_any_request(cli, model, schema):
     assert (cli("-p", "Count", "--json-schema", schema).status, model.requests) == (2, [])
+
+
+async def test_each_prompt_of_a_session_gets_its_own_corrections(open_session, model):
+    session = await open_session(json_schema=json.loads(SCHEMA))
+    model.reply("One.", "One.", "One.", '{"n": 1}', "Two.", '{"n": 2}')
+
+    await ask(session, "Count")
+    await ask(session, "Count again")
+
+    assert (session.state.root.outcome, session.state.root.last_text) == ("done", '{"n": 2}')

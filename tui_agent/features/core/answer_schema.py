@@ -61,7 +61,10 @@ class AnswerCheck(TurnHooks):
         return self._request if agent.spec.id == ROOT else ""
 
     async def before_turn(self, agent: AgentState) -> None:
-        if agent.spec.id == ROOT and not self._asked:
+        if agent.spec.id != ROOT:
+            return
+        self._corrections = 0
+        if not self._asked:
             self._asked = True
             await self._agents.tell(ROOT, self._request, "note")
 
