@@ -10,6 +10,7 @@ from tui_agent.domain.commands.slash import (
 )
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.inbox_text import describe_item, parse_answer
+from tui_agent.domain.typed_lines import split_first_word
 from tui_agent.session.context import SessionContext
 
 
@@ -35,7 +36,7 @@ def add_slash_commands(session: SessionContext) -> None:
         return SlashReply.verbatim("\n\n".join(items)) if items else SlashReply("Nothing waits.")
 
     async def answer(arguments: str) -> SlashReply:
-        prefix, _, choice = arguments.partition(" ")
+        prefix, choice = split_first_word(arguments)
         items = [item for item in state.inbox.values() if item.id.startswith(prefix)]
         if len(items) != 1 or not choice:
             raise Refusal("Give an item's id from /inbox and a choice, as in /answer 3f2a y")

@@ -105,7 +105,6 @@ class StdioTransport:
 
     def _keep_other_output(self, chunk: bytes) -> None:
         self._other_output += chunk
-        if (
-            len(self._other_output) > _KEPT_OUTPUT
-        ):  # Whole lines, so that no secret is cut past masking.
+        if len(self._other_output) > _KEPT_OUTPUT:
+            # Whole lines, so that no secret is cut past masking.
             self._other_output = self._other_output[-_KEPT_OUTPUT:].partition(b"\n")[2]
