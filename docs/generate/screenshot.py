@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.support.plans import reaches
 from tests.support.ui import running
-from tui_agent.cli.demo.scratch_project import stage
+from tui_agent.cli.demo.scratch_project import demo_project
 from tui_agent.cli.demo.story import STORY
 
 DOCS = Path(__file__).parents[1]
@@ -57,5 +57,5 @@ async def play(options):
 
 
 if __name__ == "__main__":
-    with stage(pace=0) as staged:
-        asyncio.run(play(staged))
+    with demo_project(pace=0) as scratch_options:
+        asyncio.run(play(scratch_options))

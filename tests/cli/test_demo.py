@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.plans import reaches
 from tests.support.sessions import answer, ask, until
-from tui_agent.cli.demo.scratch_project import stage
+from tui_agent.cli.demo.scratch_project import demo_project
 from tui_agent.cli.demo.story import STORY
 from tui_agent.domain.commands.landing import MergeTask, ReviewTask
 from tui_agent.domain.commands.plan import CancelTask, PostToBoard
@@ -15,7 +15,7 @@ from tui_agent.runtime.runtime import Runtime
 
 @pytest.fixture
 def staged():
-    with stage(pace=0) as options:
+    with demo_project(pace=0) as options:
         yield options
 
 

@@ -14,7 +14,7 @@ import msgspec
 import tui_agent
 from tests.store.project_sample import ARCHIVE, pack
 from tui_agent.cli.demo.playthrough import play_through
-from tui_agent.cli.demo.scratch_project import stage
+from tui_agent.cli.demo.scratch_project import demo_project
 from tui_agent.config.paths import Project
 from tui_agent.store.codec import event_types
 from tui_agent.store.database import MIGRATIONS
@@ -41,7 +41,7 @@ def migration_digests():
 
 def demo_database():
     """As SQL: the schema, and the events of one run of the demo."""
-    with stage(pace=0) as options:
+    with demo_project(pace=0) as options:
         assert play_through(options) == 0
         with closing(sqlite3.connect(Project.at(options.cwd).database)) as connection:
             (version,) = connection.execute("PRAGMA user_version").fetchone()

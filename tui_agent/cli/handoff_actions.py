@@ -84,9 +84,8 @@ def _configure(arguments: argparse.Namespace) -> int:
 def _observe(arguments: argparse.Namespace) -> int:
     database, place = ledger_path(arguments.db), RepositoryIdentity.at(str(starting_folder()))
     actor = Actor.inferred(arguments.client or "observer")
-    read_working_tree(
-        place.checkout, database
-    )  # Outside a repository, say so now and not at each look.
+    # Outside a repository, say so now and not at each look.
+    read_working_tree(place.checkout, database)
     while True:
         try:
             summary = clean_for_ledger(record_change(database, place, actor), 500)

@@ -25,7 +25,6 @@ from tui_agent.domain.signals import Delta, Notice, Retrying, Signal
 from tui_agent.domain.tasks import IN_REVIEW
 
 if TYPE_CHECKING:
-    from tui_agent.domain.tasks import IN_REVIEW
     from tui_agent.features.core.answer_schema import AnswerSchema
 from tui_agent.runtime.session import Session
 

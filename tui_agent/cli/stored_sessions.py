@@ -27,6 +27,10 @@ def with_log(use: Callable[[EventLog], Awaitable[T]]) -> T:
     return asyncio.run(run())
 
 
+def repository_of(project: Project) -> Repository:
+    return Repository(project.root, project.data_dir / "git")
+
+
 async def find_with_saved_work(log: EventLog, repository: Repository, prefix: str | None) -> str:
     """Like `find_session`. The whole id also finds work that outlived a session in 0.1.0."""
     try:

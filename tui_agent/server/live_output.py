@@ -39,9 +39,8 @@ class LiveOutput:
                 self.of(event.agent_id).own_commands[event.call.id] = event.call
             case ToolOutput():
                 outputs = self.of(event.agent_id).outputs
-                outputs[event.call_id] = (outputs.get(event.call_id, "") + event.text)[
-                    -OUTPUT_KEPT:
-                ]
+                text = outputs.get(event.call_id, "") + event.text
+                outputs[event.call_id] = text[-OUTPUT_KEPT:]
             case ToolFinished() | ShellRan():
                 self.of(event.agent_id).outputs.pop(event.result.call_id, None)
                 self.of(event.agent_id).own_commands.pop(event.result.call_id, None)

@@ -37,14 +37,14 @@ class PendingSessions:
             watcher.add_done_callback(self._watchers.discard)
 
     async def resume_all(self, say: Callable[[str], None]) -> None:
-        for note in sorted(self._folder.glob("*")):
-            if not await SessionQueries(self._runtime).rows_after(note.name, 0, 1):
-                note.unlink()  # The session has been deleted.
+        for marker in sorted(self._folder.glob("*")):
+            if not await SessionQueries(self._runtime).rows_after(marker.name, 0, 1):
+                marker.unlink()  # The session has been deleted.
                 continue
             try:
-                session = await self._runtime.resume(note.name)
+                session = await self._runtime.resume(marker.name)
             except Refusal as refusal:
-                say(f"Session {note.name} was not taken up. {refusal}")
+                say(f"Session {marker.name} was not taken up. {refusal}")
                 continue
             with self.track(session):
                 root = session.state.root

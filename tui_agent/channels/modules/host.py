@@ -133,6 +133,7 @@ class ModuleHost:
             conversation.link.allow_reading(folder)
         conversation.link.offer_tools(tools_for(self, conversation))
         await conversation.open()
+        # A module may have started meanwhile, when `_offer_tools` did not know this session yet.
         conversation.link.offer_tools(tools_for(self, conversation))
         return conversation
 
@@ -144,8 +145,7 @@ class ModuleHost:
         async with self._lock:
             if method == "event":
                 return await self._event(module, params)
-            kind = str(params.get("type"))
-            return await self._request(module, kind, params)
+            return await self._request(module, str(params.get("type")), params)
 
     async def _event(self, module: Manifest, params: Json, *, urgent: bool = False) -> None:
         has_media = params["type"] != TEXT_EVENT

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
-from tui_agent.channels.conversation import Conversation
+from tui_agent.channels.modules.routing import ModuleConversation
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import Refusal
@@ -22,21 +22,23 @@ from tui_agent.runtime.scheduling import scheduled_sessions
 from tui_agent.runtime.session import Session
 
 MOST_SESSIONS = 5000
-C = TypeVar("C", bound=Conversation)
 
 
-class Sessions(Generic[C]):
+class Sessions:
     """The modules' sessions. Callers must hold the host's lock."""
 
     def __init__(
-        self, runtime: Runtime, store: ChannelState, follow: Callable[[Session], Awaitable[C]]
+        self,
+        runtime: Runtime,
+        store: ChannelState,
+        follow: Callable[[Session], Awaitable[ModuleConversation]],
     ) -> None:
         self._runtime, self._store, self._follow = runtime, store, follow
         self._project = runtime.project.data_dir.name
-        self._followed: dict[str, C] = {}
+        self._followed: dict[str, ModuleConversation] = {}
 
     @property
-    def followed(self) -> list[C]:
+    def followed(self) -> list[ModuleConversation]:
         return [each for each in self._followed.values() if not each.closed]
 
     async def resume_followed(self) -> None:
@@ -76,14 +78,14 @@ class Sessions(Generic[C]):
         known, chosen = await self.ids(), self._load("active", "")
         return chosen if chosen in known else known[-1] if known else await self.new()
 
-    async def activate(self, uuid: str) -> C:
+    async def activate(self, uuid: str) -> ModuleConversation:
         conversation = await self.conversation(uuid)
         if uuid != self._load("active", ""):
             await self._save("active", uuid)
             await self._close_idle(but=conversation)
         return conversation
 
-    async def conversation(self, uuid: str) -> C:
+    async def conversation(self, uuid: str) -> ModuleConversation:
         if uuid not in self._followed or self._followed[uuid].closed:
             session = await self._runtime.resume(_session_id(uuid))
             await self._save("followed", sorted({*self._load("followed", []), uuid}))
@@ -102,7 +104,7 @@ class Sessions(Generic[C]):
                 await conversation.wait_until_reported()
             await stored_sessions.delete(self._runtime, _session_id(uuid))
 
-    async def _close_idle(self, but: C) -> None:
+    async def _close_idle(self, but: ModuleConversation) -> None:
         needed = {but.session.id, *await scheduled_sessions(self._runtime)}
         for uuid, each in list(self._followed.items()):
             if each.session.id not in needed and not (

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tui_agent.channels.modules.connection import Handler, ModuleConnection
@@ -44,9 +44,7 @@ class Supervisor:
 
     def start(self, manifests: Sequence[Manifest]) -> None:
         self.daemons = {each.name: Daemon(each) for each in manifests if not each.timetable}
-        jobs: list[Coroutine[Any, Any, None]] = [
-            *map(self._run_with_restarts, self.daemons.values())
-        ]
+        jobs = [self._run_with_restarts(daemon) for daemon in self.daemons.values()]
         jobs += [self._run_timer(each, each.timetable) for each in manifests if each.timetable]
         self._tasks = list(map(asyncio.create_task, jobs))
 

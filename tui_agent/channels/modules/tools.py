@@ -55,7 +55,7 @@ class ModuleTool(Tool[Json]):
     audience = ROOT_ONLY
 
     def __init__(self, host: ModuleControls, daemon: Daemon, declared: ToolSpec) -> None:
-        self._hub, self._daemon, self._bare_name = host, daemon, declared.name
+        self._host, self._daemon, self._bare_name = host, daemon, declared.name
         self.name = _wire_name(f"{daemon.manifest.name}__{declared.name}")
         self.spec = ToolSpec(self.name, declared.description, declared.schema)
 
@@ -63,7 +63,7 @@ class ModuleTool(Tool[Json]):
         return raw
 
     async def prepare(self, arguments: Json, context: Context) -> Action:
-        module, seconds = self._daemon.manifest.name, self._hub.supervisor.settings.tool_seconds
+        module, seconds = self._daemon.manifest.name, self._host.supervisor.settings.tool_seconds
 
         async def run() -> Output:
             try:
@@ -82,7 +82,7 @@ class ModuleTool(Tool[Json]):
         if kind in ("image", "file"):
             fields = result[kind] if isinstance(result.get(kind), dict) else result
             if fields.get("data"):
-                attached = receive(fields, self._hub.attachments)
+                attached = receive(fields, self._host.attachments)
                 return _shown(attached, {key: fields[key] for key in fields if key != "data"})
         return Output(_as_json(result.get("data", result) if kind == "json" else result))
 
@@ -130,13 +130,13 @@ class RestartModules(Tool[RestartArguments]):
     name, arguments, audience = "restart_modules", RestartArguments, ROOT_ONLY
 
     def __init__(self, host: ModuleControls, conversation: ModuleConversation) -> None:
-        self._hub, self._conversation = host, conversation
+        self._host, self._conversation = host, conversation
         places = {"modules": modules_dir(), "character": host.character, "log": log_file("NAME")}
         description = prompt(__name__, self.name, **places)
         self.spec = ToolSpec(self.name, description, schema_of(self.arguments))
 
     async def prepare(self, arguments: RestartArguments, context: Context) -> Action:
-        host, conversation = self._hub, self._conversation
+        host, conversation = self._host, self._conversation
 
         async def run() -> Output:
             await host.reload()

@@ -19,22 +19,17 @@ from tui_agent.session.runtime_context import RuntimeContext
 async def check(context: RuntimeContext) -> list[Finding]:
     _read_files(context)
     trust_requests = all_trust_requests(context.project)
-    waiting = {
-        str(context.project.root / w.file) for w in trust_requests if not context.trust.allows(w)
-    }
+    withheld = [request for request in trust_requests if not context.trust.allows(request)]
+    waiting = {str(context.project.root / request.file) for request in withheld}
     for file in list(context.sources):
         if file.loaded and file.path in waiting:
             note = "; ".join(filter(None, (file.note, "some of this file waits for trust")))
             context.sources.loaded(file.kind, Path(file.path), note)
-    withheld = [
-        Finding(
-            "trust", "warning", f"Withheld until `tui-agent trust`: {request.text} ({request.file})"
-        )
-        for request in trust_requests
-        if not context.trust.allows(request)
-    ]
-    return withheld or [
-        Finding("trust", "ok", "all is trusted" if trust_requests else "nothing needs it")
+    if not withheld:
+        return [Finding("trust", "ok", "all is trusted" if trust_requests else "nothing needs it")]
+    return [
+        Finding("trust", "warning", f"Withheld until `tui-agent trust`: {each.text} ({each.file})")
+        for each in withheld
     ]
 
 

@@ -16,7 +16,7 @@ async def check(context: RuntimeContext) -> list[Finding]:
     database = ledger_path()
     return [
         _ledger(database, context.project.root),
-        *(_runtime_context(name, database) for name in HOSTS),
+        *(_host(name, database) for name in HOSTS),
     ]
 
 
@@ -31,7 +31,7 @@ def _ledger(database: Path, root: Path) -> Finding:
     return Finding("handoff ledger", "ok", f"{database}, {tasks} here")
 
 
-def _runtime_context(name: str, database: Path) -> Finding:
+def _host(name: str, database: Path) -> Finding:
     title, needed = f"handoff {name}", apply("setup", name, database, dry_run=True)
     if needed.status == "error":
         return Finding(title, "warning", needed.error)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace  # noqa: TID251
 
 from tui_agent.cli.arguments import Parser
-from tui_agent.cli.demo.scratch_project import stage
+from tui_agent.cli.demo.scratch_project import demo_project
 from tui_agent.cli.demo.story import STORY
 
 
@@ -13,7 +13,7 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("-p", "--print", action="store_true", help="play the user's part too")
     parser.add_argument("--sandbox", choices=["auto", "on", "off"], default="")
     arguments = parser.parse_args(argv)
-    with stage(pace=0 if arguments.print else 1) as scratch_options:
+    with demo_project(pace=0 if arguments.print else 1) as scratch_options:
         options = replace(scratch_options, sandbox=arguments.sandbox)
         if arguments.print:
             from tui_agent.cli.demo.playthrough import play_through

@@ -1,14 +1,13 @@
 """List a session's saved work, or export some of it as a patch or a branch."""
 
 import argparse
-import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from tui_agent.cli.arguments import Parser, non_empty
-from tui_agent.cli.stored_sessions import find_with_saved_work, with_log
-from tui_agent.cli.terminal import say, say_json, warn
+from tui_agent.cli.stored_sessions import find_with_saved_work, repository_of, with_log
+from tui_agent.cli.terminal import print_exactly, say, say_json, warn
 from tui_agent.config.paths import Project, starting_folder
 from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.domain.saved_work import SavedWork, saved_work
@@ -57,7 +56,7 @@ def main(argv: Sequence[str]) -> int:
 
 async def _run(arguments: argparse.Namespace, log: EventLog) -> None:
     project = Project.at(starting_folder())
-    repository = Repository(project.root, project.data_dir / "git")
+    repository = repository_of(project)
     for problem in await carry_over(project, log, repository):
         warn(problem)
     session_id = await find_with_saved_work(log, repository, arguments.session)
@@ -118,7 +117,5 @@ async def _export(repository: Repository, work: SavedWork, arguments: argparse.N
         except OSError as error:
             raise Refusal(f"Cannot save {arguments.output}: {error.strerror}.") from None
         say(f"Saved as {arguments.output}.")
-    elif sys.stdout.isatty():
-        say(patch.decode(errors="replace"))  # Without its control codes.
     else:
-        sys.stdout.buffer.write(patch)
+        print_exactly(patch)

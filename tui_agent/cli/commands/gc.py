@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 from tui_agent.cli.arguments import Parser
-from tui_agent.cli.stored_sessions import with_log
+from tui_agent.cli.stored_sessions import repository_of, with_log
 from tui_agent.cli.terminal import say, say_json, warn
 from tui_agent.config.paths import Project, starting_folder
 from tui_agent.domain.base import Data
@@ -47,32 +47,32 @@ def main(argv: Sequence[str]) -> int:
 
 async def _collect(log: EventLog) -> list[_Outcome]:
     project, outcomes = Project.at(starting_folder()), []
-    repository = Repository(project.root, project.data_dir / "git")
-    checkouts = Worktrees(repository, *project.all_worktrees)
-    saved_work = WorktreeSaver(repository, checkouts)
+    repository = repository_of(project)
+    worktrees = Worktrees(repository, *project.all_worktrees)
+    saver = WorktreeSaver(repository, worktrees)
     for problem in await carry_over(project, log, repository):
         warn(problem)
-    async with Leases(log.database) as leases, aclosing(checkouts):
+    async with Leases(log.database) as leases, aclosing(worktrees):
         folders = [
             path for top in (*project.all_worktrees, project.output) for path in top.glob("*/")
         ]
         for session_id in sorted({folder.name for folder in folders}):
-            worktrees = project.worktrees_for(session_id) / session_id
+            session_folder = project.worktrees_for(session_id) / session_id
             output = project.output / session_id
             try:
                 await end_orphans((await leases.acquire(session_lease(session_id))).orphans)
             except LeaseHeld:
-                held = (str(folder) for folder in (worktrees, output) if folder.exists())
+                held = (str(folder) for folder in (session_folder, output) if folder.exists())
                 outcomes += [_Outcome(session_id, p, False, "its session is running") for p in held]
                 continue
             await settle_workspace(project, session_id)
             outcomes += [
-                await _remove_worktree(saved_work, path) for path in sorted(worktrees.glob("*/"))
+                await _remove_worktree(saver, path) for path in sorted(session_folder.glob("*/"))
             ]
             with suppress(OSError):
-                worktrees.rmdir()
+                session_folder.rmdir()
             outcomes += [_remove_output(output)] if output.exists() else []
-        await checkouts.remove_stray_git_folders()
+        await worktrees.remove_stray_git_folders()
     copies = SharedCopies(project.worktrees)
     if await copies.remove():
         outcomes.append(_Outcome("", str(copies.folder), True, "shared copies of lent folders"))
@@ -110,12 +110,12 @@ def _remove_output(folder: Path) -> _Outcome:
     return _Outcome(folder.name, str(folder), True, "output that was too long for the model")
 
 
-async def _remove_worktree(saved_work: WorktreeSaver, path: Path) -> _Outcome:
+async def _remove_worktree(saver: WorktreeSaver, path: Path) -> _Outcome:
     session_id = path.parent.name
-    if not await saved_work.owns(path):
+    if not await saver.owns(path):
         return _Outcome(session_id, str(path), False, "it is no worktree of a stored session")
     try:
-        unsaved = await saved_work.put_away(path)
+        unsaved = await saver.put_away(path)
     except (Refusal, OSError) as error:
         return _Outcome(session_id, str(path), False, one_line(str(error), 300))
     if unsaved:

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from tui_agent.cli.arguments import Parser, positive_int
-from tui_agent.cli.stored_sessions import find_with_saved_work, with_log
+from tui_agent.cli.stored_sessions import find_with_saved_work, repository_of, with_log
 from tui_agent.cli.terminal import say, say_json, warn
 from tui_agent.config.paths import Project, starting_folder
 from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.export import session_json, session_markdown
 from tui_agent.domain.text import counted
 from tui_agent.features.saved_work.deletion import delete_session
-from tui_agent.git.repository import Repository
 from tui_agent.store.archive import MOST_HITS, Archive
 from tui_agent.store.exports import export_session
 from tui_agent.store.log import EventLog
@@ -96,7 +95,7 @@ async def _export(_: EventLog, archive: Archive, arguments: argparse.Namespace) 
 
 async def _delete(log: EventLog, _: Archive, arguments: argparse.Namespace) -> None:
     project = Project.at(starting_folder())
-    repository = Repository(project.root, project.data_dir / "git")
+    repository = repository_of(project)
     session_id = await find_with_saved_work(log, repository, arguments.id)
     discard = arguments.discard_work
     for note in await delete_session(project, log, repository, session_id, discard_work=discard):

@@ -4,7 +4,7 @@ import asyncio
 import re
 from pathlib import Path
 
-from tui_agent.cli.demo.script import Scene
+from tui_agent.cli.demo.script import ReplyChooser
 from tui_agent.cli.demo.story import STORY
 from tui_agent.config.paths import Project
 from tui_agent.domain.messages import Part, Text, ToolCall, Usage
@@ -61,4 +61,4 @@ class ScriptedProvider:
             state = self._journals[session_id].state
         if agent_id not in state.agents:  # A request outside any conversation, as for a summary.
             return [Text(STORY.goal)]
-        return Scene(state, state.agents[agent_id]).next_reply()
+        return ReplyChooser(state, state.agents[agent_id]).next_reply()

@@ -19,7 +19,7 @@ _SETTINGS = f'[models."{MODEL}"]\ninput_price = 0\noutput_price = 0\n'
 
 
 @contextmanager
-def stage(pace: float) -> Iterator[Options]:
+def demo_project(pace: float) -> Iterator[Options]:
     """Enter a scratch repository and home, so none of the user's hooks or rules take part."""
     starting_folder()  # The demo has to return there.
     with TemporaryDirectory(prefix="tui-agent-demo-", ignore_cleanup_errors=True) as folder:

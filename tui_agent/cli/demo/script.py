@@ -16,7 +16,7 @@ from tui_agent.domain.tasks import CLOSED, IN_REVIEW, WORKING, Task
 _LINES = STORY.lines
 
 
-class Scene:
+class ReplyChooser:
     """A call's id names its move, so the history shows which moves have been made."""
 
     def __init__(self, state: SessionState, agent: AgentState) -> None:
@@ -41,7 +41,7 @@ class Scene:
         if on_board := self._attend_to_board(ROOT):
             return on_board
         if all(task.status in CLOSED for task in plan.tasks):
-            return self._finale(plan)
+            return self._final_check(plan)
         if plan.ready and self._typed:
             dispatch = {"tool": "dispatch", "task_ids": [task.id for task in plan.ready]}
             return _reply("again", Move(_LINES["asking_again"], (dispatch,)))
@@ -51,7 +51,7 @@ class Scene:
         needed = hint not in self._said or not fresh
         return [Text("\n\n".join([*fresh, hint] if needed else fresh))]
 
-    def _finale(self, plan: Plan) -> list[Part]:
+    def _final_check(self, plan: Plan) -> list[Part]:
         landed = "".join(f"{t.attempt}{t.status[0]}" for t in plan.tasks)
         check = Move(_LINES["checking"], ({"tool": "bash", "command": "python3 -m unittest -q"},))
         result = self._result(f"final{landed}")
@@ -69,7 +69,7 @@ class Scene:
         if child is None or any(getattr(m, "status", "") == "denied" for m in self._news):
             excuse = _LINES["not_allowed" if child else "unknown_task"]
             return _reply("quit", _report("failed", excuse))
-        moves = _background(task, child)
+        moves = _moves_for(task, child)
         return (
             self._attend_to_board(task.id, child.answer)
             or self._next_move(f"try{task.attempt}", moves)
@@ -109,7 +109,7 @@ def _reply(label: str, move: Move) -> list[Part]:
     return [Text(move.say), *calls] if move.say else [*calls]
 
 
-def _background(task: Task, child: Child) -> list[Move]:
+def _moves_for(task: Task, child: Child) -> list[Move]:
     if task.attempt == 1 and child.first_verdict:
         return list(child.first)
     files = child.files | {path: PROJECT.uncommitted[path] for path in child.restores}

@@ -40,14 +40,14 @@ async def events(server: ServerSessions, arguments: Following) -> AsyncGenerator
 
 class _EventStream:
     def __init__(self, server: ServerSessions, session_id: str | None, after: int) -> None:
-        self._hub, self._session_id, self._sent = server, session_id, after
+        self._server, self._session_id, self._sent = server, session_id, after
         self._behind = True
         self._updated = asyncio.Event()
         # Each with the seq that it follows, so that it is sent in its place among the events.
         self._signals: deque[tuple[int, str, Signal]] = deque(maxlen=_SIGNALS_KEPT)
 
     async def frames(self) -> AsyncGenerator[bytes]:
-        self._hub.listeners.add(self._on_update)
+        self._server.listeners.add(self._on_update)
         try:
             yield b"retry: 1000\n" + _frame("connected", self._session_id, {}, self._sent)
             while True:
@@ -58,7 +58,7 @@ class _EventStream:
                     self._behind = True  # Another process may have written meanwhile.
                     yield b":\n\n"
         finally:
-            self._hub.listeners.discard(self._on_update)
+            self._server.listeners.discard(self._on_update)
 
     async def _wait_for_update(self) -> bool:
         try:
@@ -71,7 +71,7 @@ class _EventStream:
         if not self._behind:
             return []
         self._behind = False
-        rows = await self._hub.queries.rows_after(self._session_id, self._sent, _PAGE)
+        rows = await self._server.queries.rows_after(self._session_id, self._sent, _PAGE)
         self._behind |= len(rows) == _PAGE
         return rows
 
