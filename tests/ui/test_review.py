@@ -245,7 +245,10 @@ async def test_a_merged_result_that_fails_lands_only_when_asked_again(reviewing,
     assert (repo / "a.txt").exists()
 
 
-async def test_diff_shows_the_roots_changes_and_not_the_users(repo, model):
+async def test_diff_shows_the_roots_changes_and_not_the_users(repo, model, tmp_path, monkeypatch):
+    (shell := tmp_path / "shell").write_text("#!/bin/sh\ntouch opened\n")
+    shell.chmod(0o755)
+    monkeypatch.setenv("SHELL", str(shell))
     model.reply(call("write_file", path="agent.txt", content="by the agent\n"))
     async with running(NARROW, permission_mode="bypass") as ui:
         await ui.submit("/diff")
@@ -255,6 +258,8 @@ async def test_diff_shows_the_roots_changes_and_not_the_users(repo, model):
         write(repo, {"mine.txt": "by me\n"})
         await ui.submit("/diff")
         await ui.sees("The agent's changes this session", "agent.txt", "+ by the agent")
+        await keys(ui, "!")
+        await ui.until((repo / "opened").exists)
 
 
 async def test_uncommitted_work_is_critiqued_trimmed_and_sent_back(repo, model, editor):

@@ -105,9 +105,9 @@ class DisplayActions(ActionGroup):
 
     @action("review.shell", "Open a shell in the task's workspace", "!", when=_has_report)
     async def open_shell(self) -> None:
-        if task := self.state.task:
-            is_own = task.id in self.state.session.state.own_work
-            await self.controller.run_in_terminal("", ROOT if is_own else task.agent_id)
+        task, own_work = self.state.task, self.state.session.state.own_work
+        agent_id = task.agent_id if task and task.id not in own_work else ROOT
+        await self.controller.run_in_terminal("", agent_id)
 
     def _show(self, display: DiffDisplay) -> None:
         self.view.display = display
