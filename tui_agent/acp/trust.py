@@ -4,13 +4,12 @@ from acp import schema
 
 from tui_agent.acp.outbox import Outbox
 from tui_agent.acp.tool_calls import text_content
-from tui_agent.config.trust import Trust
+from tui_agent.config.trust import TRUST_WARNING, Trust
 from tui_agent.domain.base import new_id
 from tui_agent.domain.text import fenced
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.workspace import trust_requests
 
-_WARNING = "These run as you, outside the sandbox, or let agents act without asking."
 _OPTIONS = [
     schema.PermissionOption(option_id="trust", name="trust", kind="allow_always"),
     schema.PermissionOption(option_id="later", name="not now", kind="reject_once"),
@@ -22,7 +21,7 @@ async def ask_for_trust(runtime: Runtime, outbox: Outbox) -> bool:
     """Returns whether an answer was stored. It takes effect when the runtime is reloaded."""
     trust, requests = Trust(runtime.project), await trust_requests(runtime)
     card, title = new_id(), f"Trust {runtime.project.root.name}?"
-    content = text_content(f"{_WARNING}\n\n{fenced(trust.describe(requests))}")
+    content = text_content(f"{TRUST_WARNING}\n\n{fenced(trust.describe(requests))}")
     outbox.put(schema.ToolCallStart(tool_call_id=card, title=title, status="pending"))
     taken = None
     try:

@@ -51,6 +51,15 @@ def file_references(text: str) -> Iterator[FileReference]:
             yield each
 
 
+def likely_references(text: str) -> Iterator[FileReference]:
+    """Yield those that surely mean a file. Of two that overlap, only the first is given."""
+    end = 0
+    for each in file_references(text):
+        if each.is_likely and each.start >= end:
+            end = each.end
+            yield each
+
+
 def may_name_a_file(text: str) -> bool:
     """A quick test that is true for any text with a reference in it."""
     return re.search(r"[./][^\W\d]|\w:\d|file\b", text) is not None

@@ -1,11 +1,19 @@
-"""Markdown as bare text, for surfaces that draw none."""
+"""Parsing Markdown, and stripping it to bare text for surfaces that draw none."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from tui_agent.domain.quoted_diffs import quoted_diffs
+
+
+@cache
+def markdown_parser() -> MarkdownIt:
+    """The parser of the interface and of the page. It leaves HTML as text."""
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    return parser.use(quoted_diffs)
 
 
 def without_markup(markdown: str) -> str:

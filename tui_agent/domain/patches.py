@@ -15,6 +15,7 @@ from tui_agent.domain.text import encodable
 # Stands for what a file's change holds beside lines: its name, mode, existence or binary content.
 FILE_ITSELF = 0
 CONTEXT = 3
+LONGEST_LINE = 10_000  # The characters of one line that are shown.
 LINK_MODE, SUBMODULE_MODE = "120000", "160000"
 
 
@@ -179,6 +180,12 @@ def decoded(line: bytes) -> str:
     """Return a UTF-8 line as text, without its ending."""
     bare = line.removesuffix(b"\n").removesuffix(b"\r") if line.endswith(b"\n") else line
     return bare.decode(errors="replace")
+
+
+def shortened(line: str) -> str:
+    """A line of a file as a reviewer is shown it, which says how much of a long one is left out."""
+    more = len(line) - LONGEST_LINE
+    return f"{line[:LONGEST_LINE]}… {more:,} more characters" if more > 0 else line
 
 
 def grouped(edits: list[Edit], gap: int) -> list[tuple[Edit, ...]]:

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from tui_agent.domain.conflicts import ClashOrigin, Conflict, Settlement, Side
-from tui_agent.domain.patches import CONTEXT, FilePatch, as_utf8, decoded, split_lines
+from tui_agent.domain.patches import CONTEXT, FilePatch, as_utf8, decoded, shortened, split_lines
 from tui_agent.domain.patches_symbols import enclosing_symbol
 from tui_agent.files.highlighting import Span, code_spans
 from tui_agent.server.endpoint import Fields
 
 _LINES_HIGHLIGHTED = 5000  # A lexer must start at the top of the file, so its cost needs a limit.
-_LONGEST_LINE = 10_000
 
 
 class DiffLine(Fields, frozen=True):
@@ -118,11 +117,6 @@ def _ending(file: FilePatch, number: int) -> str:
 
 
 def _highlighted(path: str, lines: Sequence[bytes]) -> list[list[Span]]:
-    texts = [_shortened(decoded(line)) for line in lines]
+    texts = [shortened(decoded(line)) for line in lines]
     plain = [[("", text)] for text in texts[_LINES_HIGHLIGHTED:]]
     return code_spans(texts[:_LINES_HIGHLIGHTED], path=path) + plain
-
-
-def _shortened(text: str) -> str:
-    more = len(text) - _LONGEST_LINE
-    return f"{text[:_LONGEST_LINE]}… {more:,} more characters" if more > 0 else text

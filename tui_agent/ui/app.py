@@ -54,12 +54,9 @@ class AgentApp(AppBase, inherit_bindings=False):
     def get_default_screen(self) -> MainScreen:
         return self.controller.main_screen
 
-    def repaint(self) -> None:
-        """All of it: another program has had the terminal."""
-        self.screen.refresh(layout=True)
-
     def on_ready(self) -> None:
-        self.app_resume_signal.subscribe(self, lambda _: self.repaint())
+        # Another program has had the terminal, so the whole screen is drawn again.
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
         self.theme_changed_signal.subscribe(self, self._restyle)
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP):

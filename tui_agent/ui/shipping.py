@@ -17,8 +17,8 @@ from tui_agent.domain.commands.shipping import (
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import counted
 from tui_agent.ui.controller import UiController
+from tui_agent.ui.widgets.message import fits_a_message
 
-_FITS_A_MESSAGE = 160
 # What the user wrote in place of a proposed text, until that has been used: a hook may fail.
 _edited: WeakKeyDictionary[object, dict[str, str]] = WeakKeyDictionary()
 _waiting_for_git: WeakSet[object] = WeakSet()  # The sessions in which `_working` is under way.
@@ -130,7 +130,7 @@ async def _edit(
 
 
 async def _tell(controller: UiController, title: str, text: str, *, failed: bool = False) -> None:
-    if "\n" in text or len(text) > _FITS_A_MESSAGE:
+    if not fits_a_message(text):
         await controller.read(title, text)
     elif text:
         controller.say(text.replace("`", ""), "error" if failed else "info")

@@ -9,8 +9,7 @@ from tui_agent.domain.typed_lines import split_command
 from tui_agent.ui.actions import ACTIONS, PANES, UiAction
 from tui_agent.ui.controller import PickerRow, UiController
 from tui_agent.ui.shipping import SLASH_COMMANDS
-
-_FITS_A_MESSAGE = 160
+from tui_agent.ui.widgets.message import fits_a_message
 
 
 async def list_commands(controller: UiController) -> list[SlashInfo]:
@@ -29,15 +28,13 @@ def names_action(line: str) -> bool:
     return name in commands or ("." in name and bool(similar_names(name, commands, 1, 0.85)))
 
 
-def _find_action(line: str) -> UiAction | None:
-    """The action of the interface that the line names, if any."""
-    name, _ = split_command(line) or ("", "")
+def _find_action(name: str) -> UiAction | None:
     return next((each for each in ACTIONS.values() if each.command == name.lower()), None)
 
 
 async def run_slash(controller: UiController, line: str) -> None:
     name, arguments = split_command(line) or ("", "")
-    if own := _find_action(line):
+    if own := _find_action(name):
         controller.dispatcher.run_command(own, arguments)
         return
     commands = await list_commands(controller)
@@ -57,7 +54,7 @@ async def run_in_session(controller: UiController, line: str) -> None:
 
     reply = await controller.run_in_session(line)
     title, text = line.split()[0], reply.text.strip()
-    brief = "\n" not in text and len(text) <= _FITS_A_MESSAGE
+    brief = fits_a_message(text)
     if reply.draft:
         controller.draft(reply.draft)
     if not brief and not await controller.read(title, text, "choose…" if reply.options else ""):

@@ -5,7 +5,7 @@ import importlib
 from contextlib import suppress
 
 from tui_agent.domain.errors import Refusal
-from tui_agent.ui.actions import ACTIONS, load_panes_and_commands
+from tui_agent.ui.actions import load_panes_and_commands
 from tui_agent.ui.app_controller import AppController
 from tui_agent.ui.background import start_background_work
 from tui_agent.ui.launch import Launch
@@ -73,5 +73,5 @@ async def _greet(controller: AppController, launch: Launch) -> None:
     state = controller.session.state
     if state.plan and not state.model:  # The user is running it by hand.
         controller.focus("plan")
-    elif not state.model and "app.first_run" in ACTIONS:
+    elif not state.model:
         controller.run("app.first_run")

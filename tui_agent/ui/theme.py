@@ -16,12 +16,12 @@ ROLES = ("background", "foreground", "muted", "border", *_INKS, *_SYNTAX)
 def load_theme(name: str, *, customised: bool = True) -> Theme:
     """A colour that no file gives comes from `dark` or `light`, whichever suits the background."""
     given = _colours_of(name, customised)
-    paper = given.get("background")
-    dark = paper is None or paper.ansi is not None or paper.brightness < 0.5
+    background = given.get("background")
+    dark = background is None or background.ansi is not None or background.brightness < 0.5
     colours = _colours_of("dark" if dark else "light", customised=False) | given
-    paper, native = colours["background"], colours["background"].ansi is not None
+    background, native = colours["background"], colours["background"].ansi is not None
     css = {role: colour.hex for role, colour in colours.items()}
-    cursor = "ansi_default" if native else paper.blend(colours["primary"], 0.22).hex
+    cursor = "ansi_default" if native else background.blend(colours["primary"], 0.22).hex
     variables = {f"text-{ink}": css[ink] for ink in _INKS} | {"cursor": cursor}
     variables |= {role: css[role] for role in ("muted", "border", *_SYNTAX) if role in css}
     if native:

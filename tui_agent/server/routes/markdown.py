@@ -4,17 +4,14 @@ import asyncio
 from functools import lru_cache
 from typing import Any
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from tui_agent.domain.quoted_diffs import quoted_diffs
+from tui_agent.domain.markup import markdown_parser
 from tui_agent.files.highlighting import code_spans
 from tui_agent.server.endpoint import Endpoint, Fields
 from tui_agent.server.sessions import ServerSessions
 
 _LONGEST_HIGHLIGHTED = 50_000  # Characters in one block of code.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-_PARSER.use(quoted_diffs)
 
 
 class Texts(Fields, frozen=True):
@@ -28,7 +25,9 @@ async def markdown(_: ServerSessions, arguments: Texts) -> list[list[Any]]:
     With `highlight`, a `pre` also has `spans`: for each line, its `[role, text]` pairs.
     """
     return await asyncio.to_thread(
-        lambda: [_nodes(_PARSER.parse(text), arguments.highlight) for text in arguments.texts]
+        lambda: [
+            _nodes(markdown_parser().parse(text), arguments.highlight) for text in arguments.texts
+        ]
     )
 
 

@@ -29,7 +29,7 @@ _USES: dict[PostKind, str] = {
     "help": "A question",
     "blocker": "What stops the work",
 }
-_GLIMPSE_LINES = 2
+_PREVIEW_LINES = 2
 
 
 def threads(posts: Sequence[Post]) -> list[list[Post]]:
@@ -170,5 +170,5 @@ def _lines(post: Post, new: bool, whole: bool, width: int, palette: Palette) -> 
         attached = [render_text(f"+ {path}", width, palette.muted) for path in post.attachments]
         body = [render_markdown(post.message, width, palette), *attached]
         return [heading, *(line for block in body for line in block)]
-    lines = render_text(gist(post.message, width * (_GLIMPSE_LINES + 1)), width)
-    return [heading, *first_lines(lines, _GLIMPSE_LINES, width)]
+    lines = render_text(gist(post.message, width * (_PREVIEW_LINES + 1)), width)
+    return [heading, *first_lines(lines, _PREVIEW_LINES, width)]

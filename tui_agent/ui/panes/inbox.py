@@ -79,7 +79,7 @@ class InboxPane(ListPane):
         self._choices = RowList(self._choice_rows, id="choices")
         self._alike: dict[str, list[InboxItem]] = {}
         self._shown = ""
-        self._deaf_until = 0.0
+        self._guarded_until = 0.0
         self._between_requests = False  # Nobody chose the row, so the cursor goes to a request.
         self._answer_key = ""  # The key that has just allowed a call.
         self._repeatable_key = ""  # That key, which answers the next such request at once.
@@ -161,7 +161,7 @@ class InboxPane(ListPane):
             self.list.select(next(filter(self._is_request, self.list.keys), ""))
         if self._shown != self.list.selected:
             # It came under the cursor by itself, so a key now was meant for the one before.
-            self._turn_to(self.list.selected, deaf_seconds=self.controller.key_guard_seconds)
+            self._show_item(self.list.selected, guard_seconds=self.controller.key_guard_seconds)
         super().draw_page()
         self._choices.redraw()
         self.call_after_refresh(self.changed)  # The caption depends on the page's new height.
@@ -169,13 +169,13 @@ class InboxPane(ListPane):
     def cursor_moved(self) -> None:
         self._between_requests = False
         if self._shown != self.list.selected:
-            self._turn_to(self.list.selected, deaf_seconds=0)
+            self._show_item(self.list.selected, guard_seconds=0)
         self.draw_page()
 
     def entered(self) -> None:
         super().entered()
         self.move(-FAR)
-        self._deaf_until = 0
+        self._guarded_until = 0
 
     def move(self, rows: int) -> None:
         """Pages scroll what the item says, and so do the arrows when it is the only one."""
@@ -191,7 +191,9 @@ class InboxPane(ListPane):
         if item is None or (choice := keyed_choices(item).get(key)) is None:
             return False
         is_permission = item.kind == "permission"
-        if time.monotonic() >= self._deaf_until or (is_permission and key == self._repeatable_key):
+        if time.monotonic() >= self._guarded_until or (
+            is_permission and key == self._repeatable_key
+        ):
             self._answer_key = key if is_permission and choice.id == "allow" else ""
             if item.multiple:
                 self._ticked ^= {choice.id}
@@ -218,11 +220,11 @@ class InboxPane(ListPane):
     def on_row_list_resized(self) -> None:
         self.changed()
 
-    def _turn_to(self, item_id: str, deaf_seconds: float) -> None:
+    def _show_item(self, item_id: str, guard_seconds: float) -> None:
         self._shown, self._ticked = item_id, set()
         if self._is_request(item_id):
             self._repeatable_key, self._answer_key = self._answer_key, ""
-        self._deaf_until = time.monotonic() + deaf_seconds
+        self._guarded_until = time.monotonic() + guard_seconds
         self.details.scroll_home(animate=False, immediate=True)
 
     def _is_request(self, item_id: str) -> bool:

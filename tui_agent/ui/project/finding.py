@@ -6,9 +6,7 @@ from tui_agent.domain.locations import Location, Locations, SymbolQuery, Wanted
 from tui_agent.domain.text import counted
 from tui_agent.files.search import list_files
 from tui_agent.ui.controller import PickerRow, UiController
-from tui_agent.ui.project.workspace import Workspace
-
-MOST_FILES = 200_000
+from tui_agent.ui.project.workspace import MOST_FILES, Workspace
 
 
 async def find_file(controller: UiController, workspace: Workspace) -> Location | None:

@@ -11,7 +11,15 @@ from textual.app import ComposeResult
 from tui_agent.domain.locations import Location
 from tui_agent.ui.project.browser import Browser, Opener
 from tui_agent.ui.project.workspace import Workspace
-from tui_agent.ui.rendering.lines import Line, emphasise, find_in, shorten, span, text_of
+from tui_agent.ui.rendering.lines import (
+    Line,
+    emphasise,
+    find_in,
+    shorten,
+    shorten_start,
+    span,
+    text_of,
+)
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.widgets.document import RowDocument
 
@@ -43,8 +51,7 @@ class PlaceList(RowDocument):
     def draw(self, row: int, width: int, palette: Palette) -> list[Line]:
         entry = self.entries[row]
         if isinstance(entry, str):
-            name = entry if len(entry) <= width else "…" + entry[1 - width :]
-            return [[span(name, palette.secondary + palette.bold)]]
+            return [[span(shorten_start(entry, width), palette.secondary + palette.bold)]]
         number = Segment(f" {entry.line:>{self._digits}}  ", palette.muted)
         room, text = width - len(number.text), entry.text.strip()
         wanted = self._wanted if find_in([Segment(text)], self._wanted) else _word_at(entry)

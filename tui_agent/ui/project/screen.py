@@ -16,6 +16,7 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import one_line
 from tui_agent.ui.keymap import canonical
 from tui_agent.ui.project.workspace import Workspace, send_to_prompt
+from tui_agent.ui.rendering.lines import shorten_start
 from tui_agent.ui.screens.dialog import Dialog
 from tui_agent.ui.widgets.key_row import hint_line
 
@@ -40,6 +41,7 @@ class ProjectScreen(Dialog[None]):
         self.workspace = workspace
         self._remark = Static(id="remark")
         self._remark.display = False
+        self._labels: tuple[str, list[tuple[str, str]]] | None = None
         self._work: dict[str, asyncio.Task[None]] = {}
 
     async def press(self, event: events.Key) -> bool:
@@ -64,9 +66,8 @@ class ProjectScreen(Dialog[None]):
         room, title = self.app.size.width - 6, one_line(self.workspace.titled(title), 1000)
         while len(hints) > 1 and hint_line(hints).cell_length > room:
             hints = [*hints[:-2], hints[-1]]
-        # The end of a path says more than its start.
-        title = title if len(title) <= room else "…" + title[1 - room :]
-        if (title, hints) != getattr(self, "_labels", None):
+        title = shorten_start(title, room)
+        if (title, hints) != self._labels:
             self._labels = title, hints
             self._frame.border_title, self._frame.border_subtitle = Content(title), hint_line(hints)
 

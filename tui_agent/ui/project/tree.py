@@ -16,11 +16,10 @@ from tui_agent.files.search import list_files
 from tui_agent.runtime.workspace import file_changes
 from tui_agent.ui.controller import UiController
 from tui_agent.ui.project.browser import Browser
-from tui_agent.ui.project.finding import MOST_FILES
 from tui_agent.ui.project.search import SearchScreen
 from tui_agent.ui.project.tree_rows import FileTree, parent_of
 from tui_agent.ui.project.viewer import view_file
-from tui_agent.ui.project.workspace import Workspace
+from tui_agent.ui.project.workspace import MOST_FILES, Workspace
 
 
 async def show_tree(controller: UiController, workspace: Workspace, written: str) -> None:

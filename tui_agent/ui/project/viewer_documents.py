@@ -8,15 +8,15 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from tui_agent.domain.file_references import FileReference, file_references
-from tui_agent.domain.patches import decoded
+from tui_agent.domain.file_references import FileReference, likely_references
+from tui_agent.domain.patches import LONGEST_LINE, decoded
 from tui_agent.files.reading import read_as_utf8
 from tui_agent.files.symbols import Symbol, symbols_in
 from tui_agent.files.syntax import parse
 from tui_agent.files.words import names_on_line
 from tui_agent.ui.rendering.lines import Line, emphasise, hang, shorten, span, wrap
 from tui_agent.ui.rendering.palette import Palette
-from tui_agent.ui.rendering.source_lines import LONGEST_LINE, SourceLines, visible
+from tui_agent.ui.rendering.source_lines import SourceLines, visible
 from tui_agent.ui.widgets.document import RowDocument
 
 if TYPE_CHECKING:
@@ -153,12 +153,7 @@ class SourceListing(RowDocument):
 
     def _words(self) -> list[Word]:
         text = decoded(self.lines[self.cursor])[:LONGEST_LINE]
-        words: list[Word] = []
-        for each in file_references(text):
-            if each.is_likely and not (
-                words and each.start < words[-1].start + len(words[-1].text)
-            ):
-                words.append(Word(each.start, text[each.start : each.end], each))
+        words = [Word(r.start, text[r.start : r.end], r) for r in likely_references(text)]
         taken = {at for word in words for at in range(word.start, word.start + len(word.text))}
         names = names_on_line(text, self.cursor, self._root) if self.path else []
         return sorted([*words, *(Word(*each) for each in names if each[0] not in taken)])

@@ -8,6 +8,8 @@ from tui_agent.domain.locations import Location, SymbolQuery
 from tui_agent.domain.mentions import mention_of
 from tui_agent.ui.controller import UiController
 
+MOST_FILES = 200_000  # That the file finder, the tree and `@` list.
+
 
 class Workspace(NamedTuple):
     """`cwd` is the folder in `root` where the user started. `owner` names a child."""

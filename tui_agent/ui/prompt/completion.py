@@ -18,7 +18,6 @@ from tui_agent.ui.slash import list_commands
 
 _WORD = re.compile(r"(?:\A/[^\s/]*|(?<!\S)@[^\s\"]*)\Z")
 _LONGEST_WORD = 300
-_MOST_FILES = 200_000
 _ROWS_SHOWN = 8
 _MOST_MATCHES = 100
 
@@ -93,16 +92,15 @@ class Completions(Widget):
             self._controller.run("prompt.complete")
 
     async def _reload(self, sign: str) -> None:
-        if not self._controller.ready.is_set():
-            await self._controller.ready.wait()
+        await self._controller.ready.wait()
         if sign == "/":
             self._commands = await list_commands(self._controller)
         else:
             from tui_agent.files.search import list_files
+            from tui_agent.ui.project.workspace import MOST_FILES
 
             folder = Path(self._controller.session.state.agents[self._controller.watched].spec.cwd)
-            found = (await list_files(folder, _MOST_FILES)).items if folder.is_dir() else ()
-            self._files = list(found)
+            self._files = (await list_files(folder, MOST_FILES)).items if folder.is_dir() else []
         if self.word.startswith(sign) and not self.moved:
             self._match()
 

@@ -65,6 +65,11 @@ def shorten(line: Line, width: int) -> Line:
     return [*kept, Segment("…", kept[-1].style if kept else None)]
 
 
+def shorten_start(text: str, length: int) -> str:
+    """Cut the start with an ellipsis, since the end of a path says more."""
+    return text if len(text) <= length else f"…{text[1 - length :]}"
+
+
 def first_lines(lines: list[Line], most: int, width: int) -> list[Line]:
     """The last one that is kept runs on into the next, and is shortened."""
     if len(lines) <= most:

@@ -1,7 +1,7 @@
 """Markdown to styled lines. The parser is imported when the first text is drawn."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from rich.segment import Segment
@@ -15,7 +15,6 @@ from tui_agent.ui.rendering.syntax import highlight
 from tui_agent.ui.rendering.tables import render_table
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
 _EMPHASIS = {"strong": Style(bold=True), "em": Style(italic=True), "s": Style(strike=True)}
@@ -26,7 +25,7 @@ def render_markdown(
     text: str, width: int, palette: Palette, style: Style | None = None
 ) -> list[Line]:
     """HTML is shown as it is written, and a link's address is always in view."""
-    tokens = _parser().parse(printable(text))
+    tokens = _parse(printable(text))
     return _Renderer(palette, style or palette.text).blocks(tokens, width)
 
 
@@ -37,7 +36,7 @@ def gist(text: str, length: int) -> str:
         "".join(" " if each.type.endswith("break") else each.content for each in token.children)
         if token.children
         else token.content
-        for token in _parser().parse(text[: 2 * length])
+        for token in _parse(text[: 2 * length])
     )
     return one_line(" ".join(blocks), length)
 
@@ -55,14 +54,10 @@ def render_code(
     return [fill([Segment(" "), *row], width, palette.shade) for row in rows]
 
 
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
+def _parse(text: str) -> list["Token"]:
+    from tui_agent.domain.markup import markdown_parser
 
-    from tui_agent.domain.quoted_diffs import quoted_diffs
-
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    return parser.use(quoted_diffs)
+    return markdown_parser().parse(text)
 
 
 def _nodes(tokens: Sequence["Token"]) -> Iterator[tuple["Token", Sequence["Token"]]]:

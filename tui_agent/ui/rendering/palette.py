@@ -29,16 +29,25 @@ class Palette:
         def ink(name: str) -> Style:
             return Style(color=Color.parse(variables[name].split()[0]).rich_color)
 
-        paper, pen = Color.parse(variables["background"]), Color.parse(variables["foreground"])
-        blends = paper.ansi is None and pen.ansi is None
+        background, foreground = (
+            Color.parse(variables["background"]),
+            Color.parse(variables["foreground"]),
+        )
+        blends = background.ansi is None and foreground.ansi is None
 
         def tint(name: str, strength: float, fallback: Style | None = None) -> Style:
             if not blends:
                 return fallback or Style()
-            return Style(bgcolor=paper.blend(Color.parse(variables[name]), strength).rich_color)
+            return Style(
+                bgcolor=background.blend(Color.parse(variables[name]), strength).rich_color
+            )
 
         def faded(strength: float) -> Style:
-            return Style(color=paper.blend(pen, strength).rich_color) if blends else Style(dim=True)
+            return (
+                Style(color=background.blend(foreground, strength).rich_color)
+                if blends
+                else Style(dim=True)
+            )
 
         self.text = Style()
         self.bold = Style(bold=True)

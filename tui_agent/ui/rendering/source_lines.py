@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, islice
 
-from tui_agent.domain.patches import decoded
+from tui_agent.domain.patches import decoded, shortened
 from tui_agent.files.highlighting import is_markdown
 from tui_agent.ui.rendering.lines import TAB_SIZE, Line
 from tui_agent.ui.rendering.palette import Palette
@@ -14,7 +14,6 @@ from tui_agent.ui.rendering.syntax import highlight_lazily
 
 Ranges = list[tuple[int, int]]
 
-LONGEST_LINE = 10_000
 # In lines. A section that is already long ends at a less certain place, to bound the wait.
 _SHORTEST_SECTION, _LONG_SECTION, _LONGEST_SECTION = 60, 1500, 2500
 _MOST_WORDS = 300
@@ -79,10 +78,7 @@ class SourceLines:
 
 
 def visible(line: bytes) -> str:
-    text = decoded(line)
-    if len(text) > LONGEST_LINE:
-        text = f"{text[:LONGEST_LINE]}… {len(text) - LONGEST_LINE:,} more characters"
-    return _UNSEEN.sub(_picture, text).expandtabs(TAB_SIZE)
+    return _UNSEEN.sub(_picture, shortened(decoded(line))).expandtabs(TAB_SIZE)
 
 
 def changed_words(old: str, new: str) -> tuple[Ranges, Ranges]:

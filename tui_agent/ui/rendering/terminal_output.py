@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.segment import Segment
 
 from tui_agent.domain.text import printable_in_colour
+from tui_agent.process.capture import as_shown
 from tui_agent.ui.rendering.lines import Line
 
 _CONSOLE = Console()  # Only to look styles up in.
@@ -16,7 +17,6 @@ def coloured_lines(parts: Iterable[str]) -> Iterator[Line]:
     """One styled line for each line of output. A colour lasts until the program ends it."""
     decoder = AnsiDecoder()
     for part in parts:
-        # A progress bar redraws its line after a carriage return.
-        text = decoder.decode_line(printable_in_colour(part.rstrip("\r").rpartition("\r")[2]))
+        text = decoder.decode_line(printable_in_colour(as_shown(part)))
         text.expand_tabs(8)
         yield [Segment(piece.text, piece.style) for piece in text.render(_CONSOLE)]

@@ -61,22 +61,22 @@ class _Waiting(Dialog[bool]):
 
     def __init__(self, text: str, work: asyncio.Task[Any]) -> None:
         super().__init__()
-        self._background, self._words = work, Static(Content(printable(text)))
+        self._work, self._words = work, Static(Content(printable(text)))
 
     def compose(self) -> ComposeResult:
         yield self.box("Connect", [("esc", "give up")], self._words)
 
     def on_mount(self) -> None:
-        self._background.add_done_callback(lambda _: self.call_later(self._finished))
+        self._work.add_done_callback(lambda _: self.call_later(self._finished))
 
     def action_again(self) -> None:
-        if self._background.done():
+        if self._work.done():
             self.close(False)
 
     def _finished(self) -> None:
-        if self._background.cancelled():
+        if self._work.cancelled():
             return
-        if problem := self._background.exception():
+        if problem := self._work.exception():
             advice = "\n\nNothing was saved. Press Enter to try again."
             self._words.update(Content.assemble((f"✗ {printable(str(problem))}", "$error"), advice))
         else:

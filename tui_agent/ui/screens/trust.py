@@ -10,11 +10,8 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
+from tui_agent.config.trust import TRUST_WARNING
 from tui_agent.ui.screens.dialog import Dialog
-
-_WARNING = (
-    "Except where it says so, these run as you, outside the sandbox, or let agents act unasked."
-)
 
 
 class TrustQuestion(Dialog[bool]):
@@ -30,16 +27,16 @@ class TrustQuestion(Dialog[bool]):
         Binding("k", "scroll(-1)"),
     ]
 
-    def __init__(self, folder: str, trust_requests: str) -> None:
+    def __init__(self, folder: str, description: str) -> None:
         super().__init__()
-        self._folder, self._trust_requests = folder, trust_requests
+        self._folder, self._description = folder, description
         self._last_key = time.monotonic()
 
     def compose(self) -> ComposeResult:
         hints = [("y", "trust"), ("n", "do not trust"), ("↑↓", "scroll"), ("esc", "not now")]
-        warning = Static(_WARNING, classes="warning")
-        trust_requests = VerticalScroll(Static(Content(self._trust_requests)))
-        yield self.box(f"Trust {self._folder}?", hints, warning, trust_requests)
+        warning = Static(TRUST_WARNING, classes="warning")
+        description = VerticalScroll(Static(Content(self._description)))
+        yield self.box(f"Trust {self._folder}?", hints, warning, description)
 
     def on_key(self, event: events.Key) -> None:
         """A letter that comes hard on the dialog, or on another one, was meant for the prompt."""

@@ -8,6 +8,12 @@ from tui_agent.domain.text import clip, printable
 
 _MARKS = {"info": ("•", "$primary"), "warning": ("!", "$warning"), "error": ("✗", "$error")}
 _MOST_SHOWN = 3
+_LONGEST_BRIEF_TEXT = 160
+
+
+def fits_a_message(text: str) -> bool:
+    """Whether a command's result belongs in the row of messages, and not on a page of its own."""
+    return "\n" not in text and len(text) <= _LONGEST_BRIEF_TEXT
 
 
 class MessageRow(Static):

@@ -141,15 +141,14 @@ class PlanEditor:
         names = chain([stem], (f"{stem}-{number}" for number in count(2)))
         return next(name for name in names if name not in taken)
 
-    async def _ask(self, title: str, text: str, edit_of: Callable[[str], PlanEdit]) -> bool:
+    async def _ask(self, title: str, text: str, edit_of: Callable[[str], PlanEdit]) -> None:
         """A refused answer is offered again, to be corrected."""
         while (answer := await self._controller.ask(title, text)) is not None:
             text = answer.strip()
             with self._controller.reporting():
                 await self.apply(edit_of(text))
                 self._controller.clear_messages()
-                return True
-        return False
+                return
 
     def _name(self, subject: Subject) -> str:
         if isinstance(subject, Step):

@@ -26,7 +26,7 @@ TICK_SECONDS = 0.25
 
 _ROOM_FOR_TITLES = 56
 _WIDEST_ID = 16
-_FINISHED_HELPERS = 3
+_FINISHED_SUBAGENTS = 3
 _BAR = 8
 
 
@@ -67,7 +67,7 @@ class PlanRows:
         todos = enumerate(self.state.agents[self.watched].todos)
         for title, section in {
             "Teammates": list(self._teammates()),
-            "Sub-agents": list(self._helpers()),
+            "Sub-agents": list(self._subagents()),
             "Todos": [Row(self._todo(t), f"todo:{n}") for n, t in todos if self.passes(t.content)],
         }.items():
             if section:
@@ -82,15 +82,17 @@ class PlanRows:
                 and not teammate.retired
                 and self.passes(name)
             ):
-                yield self._helper(agent, f"on {teammate.task_id}" if teammate.task_id else "idle")
+                yield self._agent_row(
+                    agent, f"on {teammate.task_id}" if teammate.task_id else "idle"
+                )
 
-    def _helpers(self) -> Iterator[Row]:
+    def _subagents(self) -> Iterator[Row]:
         others = other_agents(self.state)
         finished = [agent.spec.id for agent in others if not agent.busy]
-        hidden = set(finished[:-_FINISHED_HELPERS]) - {self.watched}
+        hidden = set(finished[:-_FINISHED_SUBAGENTS]) - {self.watched}
         for agent in others:
             if agent.spec.id not in hidden and self.passes(agent.spec.name):
-                yield self._helper(agent, agent.outcome or "waiting")
+                yield self._agent_row(agent, agent.outcome or "waiting")
 
     def _todo(self, todo: Todo) -> list[Line]:
         palette = self.palette
@@ -164,7 +166,7 @@ class PlanRows:
         heading = spread(left, [span(check.label, style)], self.width)
         return [heading, shorten([doing], self.width)]
 
-    def _helper(self, agent: AgentState, word: str) -> Row:
+    def _agent_row(self, agent: AgentState, word: str) -> Row:
         name, key = [self._name(agent.spec.name, agent.spec.id)], f"agent:{agent.spec.id}"
         if agent.busy:
             return Row(self._working(name, agent), key)

@@ -13,6 +13,7 @@ from tui_agent.runtime.review_report import ReportReview
 from tui_agent.ui.actions import action
 from tui_agent.ui.controller import PickerRow
 from tui_agent.ui.panes.review.action_group import ActionGroup, can_mark, is_undecided
+from tui_agent.ui.panes.review.comment_field import FieldListener
 from tui_agent.ui.panes.review.conflict_document import ConflictDocument
 from tui_agent.ui.slash import run_in_session
 
@@ -52,11 +53,8 @@ class DecisionActions(ActionGroup):
             return
         report, enqueue = self._report, self.view.action_queue.enqueue
 
-        def remember(text: str) -> None:
-            report.unsent_feedback = text
-
         async def send(text: str) -> None:
-            remember(text)
+            report.unsent_feedback = text
             task = await report.decide("reject", text)
             is_own = task.id in self.state.session.state.own_work
             self.controller.say(f"Sent {task.id} back to {'the agent' if is_own else 'its child'}.")
@@ -64,11 +62,7 @@ class DecisionActions(ActionGroup):
         comments = len(report.draft.comments)
         title = f"Reject {report.draft.task_id}"
         title += f" with {counted(comments, 'comment')}" if comments else ""
-        title += _unjudged(report)
-        hint = "Anything to add?" if comments else "What should change?"
-        self.view.field.ask(
-            title, report.unsent_feedback, hint, lambda text: enqueue(send(text)), remember
-        )
+        self._ask_for_feedback(report, title, lambda text: enqueue(send(text)))
 
     @action("review.dismiss", "Close the task without merging it", "D", when=is_undecided)
     def dismiss_task(self) -> None:
@@ -128,9 +122,6 @@ class DecisionActions(ActionGroup):
         self.controller.say(f"Undid your last change to {listed(await changes.undo_edit())}.")
 
     def _ask_to_send(self, changes: CheckoutReview) -> None:
-        def remember(text: str) -> None:
-            changes.unsent_feedback = text
-
         async def send(text: str) -> None:
             await changes.send_comments(text)
             self.controller.say("Sent your review to the agent.")
@@ -138,13 +129,18 @@ class DecisionActions(ActionGroup):
         comments = len(changes.draft.comments)
         title = f"Send {counted(comments, 'comment')}" if comments else "Write"
         title += " to the agent" + ", and take out what you dropped" * bool(changes.draft.dropped)
-        self.view.field.ask(
-            title + _unjudged(changes),
-            changes.unsent_feedback,
-            "Anything to add?" if comments else "What should change?",
-            lambda text: self._change_files(send(text)),
-            remember,
-        )
+        self._ask_for_feedback(changes, title, lambda text: self._change_files(send(text)))
+
+    def _ask_for_feedback(self, review: DiffReview, title: str, send: FieldListener) -> None:
+        """Words that the user backs out of are offered again the next time."""
+
+        def remember(text: str) -> None:
+            review.unsent_feedback = text
+
+        if review.findings:
+            title += f" ({counted(len(review.findings), 'finding')} not kept)"
+        hint = "Anything to add?" if review.draft.comments else "What should change?"
+        self.view.field.ask(title, review.unsent_feedback, hint, send, remember)
 
     async def _undo_merge(self, on_screen: str) -> None:
         state = self.state
@@ -238,11 +234,6 @@ class DecisionActions(ActionGroup):
         if report is self.state.report:
             conflicts, settled = report.conflicts, report.draft.settled
             self.view.overlay = ConflictDocument(conflicts, settled) if conflicts else None
-
-
-def _unjudged(review: DiffReview) -> str:
-    waiting = len(review.findings)
-    return f" ({counted(waiting, 'finding')} not kept)" if waiting else ""
 
 
 def _in_part(report: ReportReview) -> str:

@@ -42,7 +42,7 @@ class ReviewLayout(Widget):
     ReviewLayout.-zoomed #beside { display: none; }
     """
 
-    def __init__(self, entry: CommentField) -> None:
+    def __init__(self, field: CommentField) -> None:
         super().__init__()
         self.queue, self.summary, self.files, self.main = map(
             DocumentView, ("queue", "summary", "files", "main")
@@ -50,12 +50,12 @@ class ReviewLayout(Widget):
         self.reports = QueueList()
         self._beside = Vertical(self.queue, self.summary, self.files, id="beside")
         self.extra_columns = 0  # What the user has moved from the lists to the diff.
-        self._entry = entry
+        self._field = field
         self._summarised: object = None
 
     def compose(self) -> ComposeResult:
         yield self._beside
-        yield Vertical(self.main, self._entry)
+        yield Vertical(self.main, self._field)
 
     @property
     def narrow(self) -> bool:

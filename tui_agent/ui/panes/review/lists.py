@@ -11,7 +11,7 @@ from tui_agent.domain.text import counted
 from tui_agent.ui.panes.review.file_painter import check_box, counts
 from tui_agent.ui.panes.review.patch_position import PatchPosition
 from tui_agent.ui.panes.task_status import status_style
-from tui_agent.ui.rendering.lines import Line, shorten, span, width_of
+from tui_agent.ui.rendering.lines import Line, shorten, shorten_start, span, width_of
 from tui_agent.ui.rendering.palette import Palette
 from tui_agent.ui.widgets.document import RowDocument
 from tui_agent.ui.widgets.rows import spread
@@ -116,8 +116,7 @@ class FileList(RowDocument):
         file, marks = self.position.patch.files[row], self._box(row, palette)
         notes = self.notes(file, palette)
         room = max(width - width_of([*marks, *notes]) - 1, 2)
-        path = file.path if len(file.path) <= room else f"…{file.path[1 - room :]}"
-        folder, slash, name = path.rpartition("/")
+        folder, slash, name = shorten_start(file.path, room).rpartition("/")
         return [spread([*marks, span(folder + slash, palette.muted), span(name)], notes, width)]
 
     def in_one_line(self, width: int, palette: Palette) -> list[Line]:

@@ -5,7 +5,7 @@ import asyncio
 from textual.app import ComposeResult
 
 from tui_agent.domain.commands.review import CompareTrees
-from tui_agent.domain.diff_targets import SESSION, TURN, WORKING
+from tui_agent.domain.diff_targets import FIXED_TARGETS
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import ToolFinished, TurnEnded
 from tui_agent.domain.events.own_work import OwnWorkChanged
@@ -167,11 +167,8 @@ class ReviewPane(Pane):
 
     def _offered(self) -> list[tuple[str, str]]:
         """The most useful first, since a narrow screen cuts the row short."""
-        task, diff, waiting = (
-            self.view.state.task,
-            self.view.file_diff,
-            self.count - self.view.state.undecided,
-        )
+        task, diff = self.view.state.task, self.view.file_diff
+        waiting = self.count - self.view.state.undecided
         onward = ("next", "next" if waiting else "")
         moves = [("next_hunk", "hunk"), ("next_file", "file"), ("split", "split")] * bool(diff)
         anyway = ("merge_anyway", "merge anyway" if fails_when_merged(self._decisions) else "")
@@ -217,7 +214,7 @@ class ReviewPane(Pane):
             ("merge", "take out", changes.draft.dropped),
             ("reject", "send", changes.draft.comments),
             ("undo", "undo", changes.can_undo_mark or changes.can_undo_edit),
-            ("commit", "commit", any_file and changes.target in (SESSION, TURN, WORKING)),
+            ("commit", "commit", any_file and changes.target in FIXED_TARGETS),
             ("edit", "edit", any_file),
             ("critique", "critique", any_file),
             ("pick_diff", "diffs", True),

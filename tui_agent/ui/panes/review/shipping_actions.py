@@ -1,7 +1,7 @@
 """The Review actions that commit what is on screen, and open a pull request."""
 
 from tui_agent.domain.commands.shipping import Work
-from tui_agent.domain.diff_targets import SESSION, TURN, WORKING
+from tui_agent.domain.diff_targets import FIXED_TARGETS, TURN, WORKING
 from tui_agent.domain.errors import Refusal
 from tui_agent.ui import shipping
 from tui_agent.ui.actions import action
@@ -47,7 +47,7 @@ class ShippingActions(ActionGroup):
 
     async def _commit_checkout(self) -> None:
         changes = self.state.changes
-        if not changes or changes.target not in (SESSION, TURN, WORKING):
+        if not changes or changes.target not in FIXED_TARGETS:
             raise Refusal("This diff includes commits. /diff working shows what is uncommitted.")
         if changes.target == WORKING:
             await shipping.commit(self.controller, [Work(draft=changes.draft)])

@@ -105,7 +105,7 @@ def _status_of(
         words = f"Trying again in {_duration(left)}" if left > 0 else "Trying again"
         return AgentStatus(glyph, words, one_line(retry.reason, 400), urgent=True)
     seconds = 0 if now is None else int(now - began)
-    words = _background(state, agent, timeline)
+    words = _describe_work(state, agent, timeline)
     return AgentStatus(glyph, f"{words} · {_duration(seconds)}" if seconds > 0 else words)
 
 
@@ -113,7 +113,7 @@ def _ends_in_an_error(timeline: Timeline) -> bool:
     return any(isinstance(b, NoticeBlock) and b.level == "error" for b in timeline.blocks[-1:])
 
 
-def _background(state: SessionState, agent: AgentState, timeline: Timeline) -> str:
+def _describe_work(state: SessionState, agent: AgentState, timeline: Timeline) -> str:
     if timeline.wait:
         return timeline.wait.reason
     if timeline.draft.calling:

@@ -157,10 +157,8 @@ class TranscriptDisplay(Pane):
                 self.toggle_model_notes()
             window = self._window
             index = window.blocks.index(block)
-            if block.seq != seq or isinstance(
-                block, FoldedNoteBlock
-            ):  # What was looked for is folded away.
-                window.set_unfolded(index, True)
+            if block.seq != seq or isinstance(block, FoldedNoteBlock):
+                window.set_unfolded(index, True)  # What was looked for is folded away.
             window.reveal(ScrollPosition(index, window.first_line(index)))
 
     def _draw(self) -> float | None:

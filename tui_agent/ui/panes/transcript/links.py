@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from rich.style import Style
 
-from tui_agent.domain.file_references import FileReference, file_references
+from tui_agent.domain.file_references import FileReference, file_references, likely_references
 from tui_agent.ui.panes.transcript.selection import Point
 from tui_agent.ui.panes.transcript.window import TranscriptWindow
 from tui_agent.ui.rendering.lines import Line, cut, emphasise, text_of
@@ -22,11 +22,8 @@ def underline_references(line: Line) -> Line:
 
 @lru_cache(512)
 def _ranges(text: str) -> list[tuple[int, int]]:
-    ranges: list[tuple[int, int]] = []
-    for each in file_references(text) if _HAS_LINE_NUMBER.search(text) else ():
-        if each.is_likely and not (ranges and each.start < ranges[-1][1]):
-            ranges.append((each.start, each.end))
-    return ranges
+    found = likely_references(text) if _HAS_LINE_NUMBER.search(text) else ()
+    return [(each.start, each.end) for each in found]
 
 
 def references_at(window: TranscriptWindow, point: Point) -> list[FileReference]:

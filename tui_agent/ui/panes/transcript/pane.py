@@ -14,6 +14,7 @@ from tui_agent.ui.panes.transcript.display import TranscriptDisplay
 from tui_agent.ui.panes.transcript.search import TranscriptSearch
 from tui_agent.ui.panes.transcript.tool_card import ToolCard
 from tui_agent.ui.panes.transcript.view import TranscriptView
+from tui_agent.ui.project.workspace import Workspace, workspace_of
 
 
 def _browsing(pane: "TranscriptPane") -> bool:
@@ -173,9 +174,8 @@ class TranscriptPane(TranscriptDisplay):
     )
     async def follow_call(self) -> None:
         from tui_agent.ui.project.viewer import view_file, view_references
-        from tui_agent.ui.project.workspace import workspace_of
 
-        block, workspace = self._block, workspace_of(self.controller, self.controller.watched)
+        block, workspace = self._block, self._workspace
         if agent_id := self._called_agent:
             self.controller.watch(agent_id)
         elif isinstance(block, ToolCard) and block.path:
@@ -199,21 +199,17 @@ class TranscriptPane(TranscriptDisplay):
     )
     async def read_output(self) -> None:
         from tui_agent.ui.project.viewer import view_text
-        from tui_agent.ui.project.workspace import workspace_of
 
         if card := self._block:
-            workspace = workspace_of(self.controller, self.controller.watched)
             title = one_line(card.copied(whole=False), 60) or "Output"
-            await view_text(self.controller, workspace, title, await self._whole(card))
+            await view_text(self.controller, self._workspace, title, await self._whole(card))
 
     def on_transcript_view_reference_clicked(
         self, clicked: TranscriptView.ReferenceClicked
     ) -> None:
         from tui_agent.ui.project.viewer import view_references
-        from tui_agent.ui.project.workspace import workspace_of
 
-        workspace = workspace_of(self.controller, self.controller.watched)
-        self.controller.spawn(view_references(self.controller, workspace, clicked.references))
+        self.controller.spawn(view_references(self.controller, self._workspace, clicked.references))
 
     async def _whole(self, block: Block) -> str:
         from tui_agent.ui.project.output import whole_output
@@ -222,6 +218,10 @@ class TranscriptPane(TranscriptDisplay):
         if not (isinstance(block, ToolCard) and block.result):
             return text
         return await asyncio.to_thread(whole_output, text, folder)
+
+    @property
+    def _workspace(self) -> Workspace:
+        return workspace_of(self.controller, self.controller.watched)
 
     @property
     def _names_a_file(self) -> bool:

@@ -8,7 +8,7 @@ from rich.style import Style
 
 from tui_agent.domain.messages import ToolCall, ToolResult
 from tui_agent.domain.text import one_line
-from tui_agent.process.capture import SPILL_NOTE
+from tui_agent.process.capture import SPILL_NOTE, as_shown
 from tui_agent.ui.panes.transcript.blocks import Block, RenderOptions, more
 from tui_agent.ui.rendering.diff import render_diff
 from tui_agent.ui.rendering.lines import Line, clean, hang, shorten, span, width_of, wrap
@@ -195,8 +195,7 @@ class UserCommandCard(ToolCard):
 
 
 def _output(parts: list[str], options: RenderOptions, *, whole: bool = True) -> list[Line]:
-    # A progress bar redraws its line after a carriage return.
-    texts = (clean(part.rstrip("\r").rpartition("\r")[2]) for part in parts)
+    texts = (clean(as_shown(part)) for part in parts)
     lines = [[Segment(text, options.palette.muted)] for text in texts]
     if whole:
         return [row for line in lines for row in wrap(line, options.width)]

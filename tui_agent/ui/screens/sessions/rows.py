@@ -28,7 +28,7 @@ Entry = SessionRow | Hit
 NEEDS_YOU = "needs you"
 
 _UNITS = (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("min", 60))
-_GLIMPSE, _BEFORE_HIT, _AROUND_HIT = 600, 200, 4000
+_LONGEST_MESSAGE, _BEFORE_HIT, _AROUND_HIT = 600, 200, 4000
 
 
 def entry_lines(
@@ -60,7 +60,7 @@ def preview_lines(
     if isinstance(entry, SessionRow):
         cost = [f"${entry.cost:.2f}"] if entry.cost else []
         facts = [counted(entry.prompts, "prompt"), entry.model, *cost]
-        texts = [(role, clip(text, _GLIMPSE)) for role, text in messages]
+        texts = [(role, clip(text, _LONGEST_MESSAGE)) for role, text in messages]
     else:
         facts = [entry.agent_id, entry.role]
         texts = [(role, query.excerpt(text, _BEFORE_HIT, _AROUND_HIT)) for role, text in messages]
