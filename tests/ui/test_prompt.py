@@ -57,6 +57,15 @@ async def test_history_and_drafts_outlive_the_program(repo, model):
         await ui.until(lambda: ui.draft == "fix the parser")
 
 
+async def test_the_draft_of_an_empty_session_can_be_recalled_after_leaving_it(repo, model):
+    async with running(NARROW) as ui:
+        await ui.type("half a thought")
+        await ui.controller.switch(await ui.controller.runtime.new_session())
+        assert ui.draft == ""
+        await ui.press("up")
+        assert ui.draft == "half a thought"
+
+
 async def test_files_and_commands_are_completed(repo, model):
     (repo / "my notes[1].txt").write_text("Buy milk\n")
     async with running(NARROW) as ui:

@@ -24,7 +24,7 @@ _RUNS_NOTHING = ("echo", "printf", "tee", "cat", "jq", "date", "touch", "logger"
 _INTERPRETER = re.compile(r"(.*/)?((ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ruby|perl|php|run)")
 _PROJECT_DIR = re.compile(r"\$\{?(CLAUDE|TUI_AGENT)_PROJECT_DIR(:-[^}]*)?\}?")
 
-# What every surface says above `Trust.describe`.
+# What the interface and an editor say above `Trust.describe`.
 TRUST_WARNING = (
     "Except where it says so, these run as you, outside the sandbox, or let agents act unasked."
 )

@@ -72,6 +72,17 @@ async def test_a_yes_applies_at_once_even_to_the_first_prompt(repo, model):
         assert "MARKED" in model.requests[0].user_text
 
 
+async def test_a_yes_keeps_what_was_typed_before_the_question(repo, model):
+    lay_out(repo, GREEDY)
+    async with running() as ui:
+        await ui.sees("Trust project?")
+        ui.controller.draft("typed early")
+        await ui.press("y")
+        await ui.idle()
+
+        assert (ui.session.state.mode, ui.draft) == ("accept-edits", "typed early")
+
+
 async def test_a_no_is_kept_and_trust_can_come_in_mid_session(repo, model):
     lay_out(repo, GREEDY)
     model.reply("First.", "Second.")

@@ -47,9 +47,12 @@ async def _reopen(controller: AppController) -> None:
         state = session.state
         begun = state.title or state.root.history or state.own_work
         worktree = state.root.spec.session_worktree
-        await controller.switch(
-            await (runtime.resume(session.id) if begun else runtime.new_session(worktree=worktree))
-        )
+        opening = runtime.resume(session.id) if begun else runtime.new_session(worktree=worktree)
+        reopened, prompt = await opening, controller.main_screen.prompt
+        typed = prompt.text
+        await controller.switch(reopened)
+        if typed and not prompt.text:  # A new session has no draft of its own.
+            prompt.set(typed)
     except Refusal as refusal:
         controller.failure = refusal
         controller.app.exit()

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -22,6 +22,9 @@ from tui_agent.ui.prompt.history import PromptDrafts, PromptHistory
 from tui_agent.ui.prompt.sending import PromptSender
 from tui_agent.ui.slash import run_slash
 
+if TYPE_CHECKING:
+    from tui_agent.domain.state import SessionState
+
 _SAVE_DRAFT_AFTER = 2.0
 
 
@@ -35,7 +38,7 @@ class PromptBox(Horizontal):
         self.sender = PromptSender(controller)
         self._controller = controller
         self._sign = Static(SIGN, id="sign", markup=False)
-        self._session_id = ""
+        self._state: SessionState | None = None  # Of the session that the text belongs to.
         self._pasting = asyncio.Lock()
         self._pasted = False  # Whether the last attempt to paste an image worked.
         self._saving: asyncio.TimerHandle | None = None
@@ -92,19 +95,19 @@ class PromptBox(Horizontal):
 
     def session_changed(self) -> None:
         """What was typed before the first session opened belongs to it."""
-        if self._session_id:
-            self._save_draft()
+        if self._state:
+            self.leave()
             self.set("")
-        self._session_id = self._controller.session.id
-        if draft := self._drafts.load(self._session_id):
+        self._state = self._controller.session.state
+        if draft := self._drafts.load(self._state.session_id):
             self.set(draft + self.text)
 
     def leave(self) -> None:
         """A session without a prompt is never opened again, so its draft joins the history."""
-        if self._session_id and not self._controller.session.state.title:
+        if self._state and not self._state.title:
             self.discard()
         self._save_draft()
-        self._session_id = ""
+        self._state = None
 
     def on_text_area_changed(self) -> None:
         if self._saving is None:
@@ -270,5 +273,5 @@ class PromptBox(Horizontal):
         if self._saving:
             self._saving.cancel()
             self._saving = None
-        if self._session_id:
-            self._drafts.save(self._session_id, self.text)
+        if self._state:
+            self._drafts.save(self._state.session_id, self.text)
