@@ -78,6 +78,22 @@ async def test_an_event_is_answered_and_a_modules_tool_passes_the_gate(hosting, 
     assert chat.events("tool_call.v1")[1] == {"type": "tool_call.v1"} | made
 
 
+async def test_a_sub_agents_call_is_not_taken_for_the_roots_with_the_same_id(hosting, model):
+    chat = await puppet("chat")
+    model.reply(
+        Say(calls=[Call("subagent", {"prompt": "Look"}, id="call_0")]),
+        Say(calls=[Call("glob", {"pattern": "*.md"}, id="call_0")]),
+        "Nothing there.",
+        "Done.",
+    )
+    async with hosting():
+        await chat.say("work")
+        await chat.reply()
+
+    (told,) = chat.events("tool_call.v1")
+    assert "Nothing there." in told["output"]
+
+
 async def test_calls_are_reported_in_justclaws_names_and_shapes(hosting, model, repo):
     chat = await puppet("chat")
     model.reply(

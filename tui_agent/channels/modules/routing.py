@@ -87,8 +87,9 @@ class ModuleConversation(Conversation):
                 self._calls.clear()
             case ReplyReceived(agent_id=agent) if agent == ROOT:
                 self._calls |= {call.id: call for call in event.message.calls}
-            case ToolFinished(result=result) if call := self._calls.pop(result.call_id, None):
-                self._router.send(self.target, tool_call(call, result, self.link.cwd))
+            case ToolFinished(agent_id=agent, result=result) if agent == ROOT:
+                if call := self._calls.pop(result.call_id, None):
+                    self._router.send(self.target, tool_call(call, result, self.link.cwd))
             case InboxItemOpened(item=item) if item.blocking:
                 # A module may not answer: one that the agent wrote would grant it anything.
                 text = waiting_notice(item)

@@ -134,6 +134,24 @@ async def test_any_agent_can_be_read_and_a_call_leads_to_its_sub_agent(repo, mod
         await ui.sees("Nothing there.")
 
 
+async def test_calls_that_share_an_id_lead_to_their_own_sub_agents(repo, model):
+    def delegation(name):
+        place = (str(repo), str(repo))
+        spec = AgentSpec(name, name, "subagent", *place, parent_id=ROOT, parent_call_id="c")
+        work = [AgentCreated(name, spec, ""), *exchange("Look", f"Found by {name}.", name)]
+        return [*tool_use("subagent", prompt="Look"), *work]
+
+    await store([*delegation("first"), *delegation("second"), *tool_use(pattern="row")])
+    async with running(NARROW, resume="stored") as ui:
+        await ui.sees("● grep")
+        await ui.press("f3", "o")
+        assert ui.controller.watched == ROOT
+        await ui.press("k", "k", "o")
+        await ui.sees("Found by second.")
+        await ui.press("escape", "k", "k", "o")
+        await ui.sees("Found by first.")
+
+
 async def test_random_keys_clicks_and_sizes_keep_the_cursor_in_view(repo, model):
     await store([*chatter(8), *tool_use(output="x\n" * 70), *exchange("Ask", ANSWER * 3)])
     keys = [*"jjjkkkgG[]", "enter", "ctrl+o", "pageup", "pagedown", "/", "n", "N", "a", "escape"]

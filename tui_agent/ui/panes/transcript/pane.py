@@ -239,10 +239,15 @@ class TranscriptPane(TranscriptDisplay):
 
     @property
     def _called_agent(self) -> str:
-        if not isinstance(card := self._block, ToolCard):
+        """Some servers use a call's id again, so such calls and agents pair up from the latest."""
+        if not isinstance(card := self._block, ToolCard) or card.call.name != "subagent":
             return ""
+        caller = (self.controller.watched, card.call.id)
         specs = (agent.spec for agent in self.session.state.agents.values())
-        return next((spec.id for spec in specs if spec.parent_call_id == card.call.id), "")
+        called = [spec.id for spec in specs if (spec.parent_id, spec.parent_call_id) == caller]
+        calls = (each for each in self._window.blocks if isinstance(each, ToolCard))
+        cards = [c for c in calls if (c.call.name, c.call.id) == (card.call.name, card.call.id)]
+        return dict(zip(reversed(cards), reversed(called), strict=False)).get(card, "")
 
     @property
     def _called_path(self) -> str:
