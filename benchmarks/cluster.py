@@ -18,10 +18,16 @@ from benchmarks.common import scratch_project, timed
 from benchmarks.peers.isolation import isolate
 from benchmarks.user import require
 from tests.support.cluster import DaskCluster
-from tests.support.plans import plan_and_dispatch, task, team, waiting_root, write_and_report
+from tests.support.plans import (
+    plan_and_dispatch,
+    task,
+    team,
+    verify_report,
+    waiting_root,
+    write_and_report,
+)
 from tests.support.repository import write
 from tests.support.sessions import ask, until, watch
-from tui_agent.domain.commands.landing import VerifyTask
 from tui_agent.domain.signals import Notice
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.session.options import Options
@@ -47,7 +53,7 @@ async def check_all(session, seconds, names=VALUES):
     """Press `t` on these reports at once."""
     Path("seconds").write_text(str(seconds))
     tasks = [each for each in session.state.tasks if each.id in names]
-    return await asyncio.gather(*(session.send(VerifyTask(t.id, t.report.tree)) for t in tasks))
+    return await asyncio.gather(*(verify_report(session, t.id) for t in tasks))
 
 
 async def time_waiting(session):

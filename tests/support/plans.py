@@ -6,6 +6,7 @@ import re
 from tests.support.script import Call, Say, by_opening, call, in_order
 from tests.support.sessions import PATIENCE, until
 from tui_agent.config.paths import Project
+from tui_agent.domain.commands.review import FindDiff, ReadDraft, VerifyDraft
 
 
 def task(task_id, **fields):
@@ -102,3 +103,15 @@ async def reaches(session, task_id, status, attempt=None):
         return None
 
     return await until(session, found)
+
+
+async def verify_report(session, task_id):
+    """Do what `t` does in Review."""
+    return await session.send(VerifyDraft(await session.send(ReadDraft(task_id))))
+
+
+async def open_diff(state, argument):
+    """Open in a `ReviewState` what `/diff ARGUMENT` names."""
+    state.wanted = await state.session.send(FindDiff(argument))
+    await state.refresh(hold=False)
+    return state.current

@@ -95,13 +95,12 @@ class Report(Data, frozen=True):
     changes: tuple[FileChange, ...] = ()
     check: Check | None = None
     problems: tuple[str, ...] = ()  # What else the runtime found wrong.
+    kept_tree: str = ""  # Once it is sent back: `tree` with the user's drops and edits, if any.
 
     @property
     def paths(self) -> list[str]:
         """Every path that the changes touch, with both names of a renamed file."""
         return [path for change in self.changes for path in change.paths]
-
-    kept_tree: str = ""  # Once it is sent back: `tree` with the user's drops and edits, if any.
 
 
 class Landing(Data, frozen=True):
@@ -160,6 +159,11 @@ class Task(Data, frozen=True):
                 f"Task {self.id} is {self.status}, so it cannot become {status}. "
                 f"From there it can become: {', '.join(MOVES[self.status])}."
             )
+
+    def check_attempt(self, read: int) -> None:
+        """Refuse to act on an attempt that the user has not read."""
+        if read != self.attempt:
+            raise Refusal(f"Task {self.id} is at attempt {self.attempt} now. Read that one first.")
 
     def moved(self, status: TaskStatus, **changes: Any) -> "Task":
         self.check_move(status)

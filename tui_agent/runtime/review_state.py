@@ -14,7 +14,6 @@ from tui_agent.domain.commands.landing import (
 from tui_agent.domain.commands.review import (
     DecideDraft,
     DecideReport,
-    FindDiff,
     ForecastConflicts,
     MergeReport,
     MergeResolved,
@@ -106,15 +105,6 @@ class ReviewState:
     @property
     def can_mark(self) -> bool:
         return self.changes is not None or self.undecided
-
-    async def open_diff(self, argument: str, *, hold: bool = False) -> DiffReview:
-        """Open what `/diff ARGUMENT` names. `hold` is as in `refresh`."""
-        self.wanted = target = await self.session.send(FindDiff(argument))
-        await self.refresh(hold=hold)
-        if self.current is None or self.current.target != target:
-            status = self.session.state.task(target).status
-            raise Refusal(f"Task {target} is {status}, and has no report to review.")
-        return self.current
 
     @property
     def task(self) -> Task | None:

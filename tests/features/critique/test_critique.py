@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.plans import open_diff
 from tests.support.reports import NOTES, TWO_HUNKS, script_reports
 from tests.support.repository import commit, write
 from tests.support.script import Fail, by_opening, call, in_order
@@ -40,7 +41,7 @@ async def test_only_the_findings_that_the_user_keeps_are_sent(open_session, conf
     write(repo, {"notes.txt": TWO_HUNKS, "secret.txt": "password\n"})
     model.reply(call("write_file", path="notes.txt", content=""), ANSWER)
     session = await open_session(permission_mode="bypass")
-    review = await ReviewState(session).open_diff("working")
+    review = await open_diff(ReviewState(session), "working")
 
     await review.critique()
     assert model.requests[0].body["model"].startswith("claude-opus")
@@ -81,7 +82,7 @@ async def test_a_setting_has_each_report_read_before_it_is_announced(
     session.subscribe(note)
     await ask(session)
     assert asked_when_called == [2] and "notes.txt" in reviews()[1].results[0]
-    assert len((await ReviewState(session).open_diff("a")).findings) == count
+    assert len((await open_diff(ReviewState(session), "a")).findings) == count
 
     model.reply(call("task_review", task_id="a", decision="approve"))
     await ask(session)

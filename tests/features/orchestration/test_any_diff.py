@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.plans import reaches
+from tests.support.plans import open_diff, reaches
 from tests.support.reports import NOTES, TWO_HUNKS, heard, with_reports
 from tests.support.repository import commit, git, write
 from tests.support.script import call
@@ -42,13 +42,13 @@ async def test_each_name_opens_its_own_diff(state, repo, model):
         await ask(state.session)
     write(repo, {"mine.txt": "by me\n"})
 
-    assert paths(await state.open_diff("turn")) == ["second.txt"]
-    assert paths(await state.open_diff("")) == ["first.txt", "second.txt"]
+    assert paths(await open_diff(state, "turn")) == ["second.txt"]
+    assert paths(await open_diff(state, "")) == ["first.txt", "second.txt"]
     uncommitted = ["first.txt", "mine.txt", "second.txt"]
-    assert paths(await state.open_diff("working")) == uncommitted
-    assert paths(await state.open_diff("trunk")) == ["committed.txt", *uncommitted]
+    assert paths(await open_diff(state, "working")) == uncommitted
+    assert paths(await open_diff(state, "trunk")) == ["committed.txt", *uncommitted]
     with pytest.raises(Refusal, match="no task, branch, tag or commit named '--all'"):
-        await state.open_diff("--all")
+        await open_diff(state, "--all")
 
 
 async def test_dropped_changes_leave_the_files_and_come_back_after_a_restart(
@@ -58,7 +58,7 @@ async def test_dropped_changes_leave_the_files_and_come_back_after_a_restart(
     write(repo, {"notes.txt": TWO_HUNKS, "junk.txt": "junk\n"})
     runtime = await open_runtime()
     session = await runtime.new_session()
-    review = await ReviewState(session).open_diff("working")
+    review = await open_diff(ReviewState(session), "working")
     await review.set_dropped("notes.txt", {DEBUG_LINE})
     await review.set_dropped("junk.txt", {1})
     write(repo, {"notes.txt": "typed meanwhile\n" + TWO_HUNKS})
@@ -69,7 +69,7 @@ async def test_dropped_changes_leave_the_files_and_come_back_after_a_restart(
 
     await runtime.close_session(session.id)
     session = await runtime.resume(None)  # It has had no prompt, and must still be found.
-    review = await ReviewState(session).open_diff("working")
+    review = await open_diff(ReviewState(session), "working")
     assert await review.undo_edit() == ("junk.txt", "notes.txt")
     assert (repo / "notes.txt").read_text() == "typed meanwhile\n" + TWO_HUNKS
     assert (repo / "junk.txt").exists() and not review.can_undo_edit
@@ -85,12 +85,12 @@ async def test_a_removal_that_a_crash_cut_off_is_settled_when_the_session_resume
 
     session = await runtime.resume(session.id)
     assert "The interrupted change from Review was rolled back." in session.warnings
-    assert not (await ReviewState(session).open_diff("working")).can_undo_edit
+    assert not (await open_diff(ReviewState(session), "working")).can_undo_edit
 
 
 async def test_marks_follow_their_lines_and_a_rewritten_edit_is_no_longer_dropped(state, repo):
     write(repo, {"notes.txt": TWO_HUNKS})
-    review = await state.open_diff("working")
+    review = await open_diff(state, "working")
     await review.set_dropped("notes.txt", {-3, 3, DEBUG_LINE})
     await review.set_comment(Comment("notes.txt", DEBUG_LINE, "Why?"))
     later = "new\n" + TWO_HUNKS.replace("line three", "line III")
@@ -109,7 +109,7 @@ async def test_marks_follow_their_lines_and_a_rewritten_edit_is_no_longer_droppe
 
 async def test_comments_reach_the_root_as_one_message_with_present_line_numbers(state, repo, model):
     write(repo, {"notes.txt": "junk\n" + TWO_HUNKS})
-    review = await state.open_diff("working")
+    review = await open_diff(state, "working")
     await review.set_dropped("notes.txt", {1})
     await review.set_comment(Comment("notes.txt", 4, "Use digits."))
     await review.set_comment(Comment("notes.txt", DEBUG_LINE + 1, "Remove this."))
@@ -126,7 +126,7 @@ async def test_comments_reach_the_root_as_one_message_with_present_line_numbers(
 async def test_line_endings_that_git_converts_are_no_change(state, repo):
     commit(repo, {".gitattributes": "*.txt text eol=crlf\n"})
     (repo / "notes.txt").write_bytes(TWO_HUNKS.replace("\n", "\r\n").encode())
-    review = await state.open_diff("working")
+    review = await open_diff(state, "working")
     assert [(file.added, file.removed) for file in review.patch.files] == [(2, 1)]
 
     await review.set_dropped("notes.txt", {-3, 3, DEBUG_LINE})
@@ -155,7 +155,7 @@ def test_a_script_gets_a_patch_that_git_applies(repo, model, capfdbinary, monkey
 async def test_a_rejected_child_goes_on_from_what_the_user_kept(state, model):
     first = {"notes.txt": TWO_HUNKS, "junk.txt": "junk\n", "name.txt": "theirs\n"}
     await with_reports(state.session, model, a=[first, {"junk.txt": "junk\n"}])
-    report = await state.open_diff("a")
+    report = await open_diff(state, "a")
     await report.rewrite_file("name.txt", b"mine\n")
     await report.set_dropped("notes.txt", {DEBUG_LINE})
     await report.set_dropped("junk.txt", {1})
@@ -163,7 +163,7 @@ async def test_a_rejected_child_goes_on_from_what_the_user_kept(state, model):
     await report.decide("reject")
     await reaches(state.session, "a", "reported", attempt=2)
 
-    second = await state.open_diff("a")
+    second = await open_diff(state, "a")
     contents = {file.path: b"".join(file.new_lines).decode() for file in second.patch.files}
     assert contents == {"junk.txt": "junk\n", "name.txt": "mine\n", "notes.txt": FIRST_HUNK_ONLY}
     assert "applied to your files already" in heard(model, "Your task (a)")
@@ -179,7 +179,7 @@ async def test_a_rejection_in_a_shared_workspace_takes_the_drops_out_of_the_user
     commit(repo, {"notes.txt": NOTES})
     session = await open_session(permission_mode="bypass")
     await with_reports(session, model, a=[{"notes.txt": TWO_HUNKS}, {"more.txt": "more\n"}])
-    report = await ReviewState(session).open_diff("a")
+    report = await open_diff(ReviewState(session), "a")
     await report.set_dropped("notes.txt", {DEBUG_LINE})
     await report.decide("reject")
     await reaches(session, "a", "reported", attempt=2)
@@ -190,7 +190,7 @@ async def test_a_review_without_a_prompt_does_not_displace_the_conversation(open
     runtime = await open_runtime()
     await ask(conversation := await runtime.new_session())
     write(repo, {"junk.txt": "junk\n"})
-    review = await ReviewState(await runtime.new_session()).open_diff("working")
+    review = await open_diff(ReviewState(await runtime.new_session()), "working")
     await review.set_dropped("junk.txt", {1})
     await review.take_out_dropped()
 
@@ -204,9 +204,9 @@ async def test_a_dropped_change_that_comes_back_is_dropped_until_the_user_keeps_
     async def next_attempt(report):
         await report.decide("reject", "Again.")
         await reaches(state.session, "a", "reported", attempt=report.draft.attempt + 1)
-        return await state.open_diff("a")
+        return await open_diff(state, "a")
 
-    first = await state.open_diff("a")
+    first = await open_diff(state, "a")
     await first.set_dropped("notes.txt", {DEBUG_LINE})
     third = await next_attempt(await next_attempt(first))
     assert third.draft.dropped_in(third.patch.files[0]) == {DEBUG_LINE + 1}

@@ -12,6 +12,7 @@ from tests.support.plans import (
     reaches,
     task,
     team,
+    verify_report,
     waiting_root,
     worktrees,
     write_and_report,
@@ -21,7 +22,7 @@ from tests.support.script import Call, Say, call, in_order
 from tests.support.sessions import answer, ask, until
 from tests.support.ui import running
 from tui_agent.config.paths import Project
-from tui_agent.domain.commands.landing import MergeTask, ReviewTask, VerifyTask
+from tui_agent.domain.commands.landing import MergeTask, ReviewTask
 from tui_agent.domain.commands.review import ReadDraft, SaveDraft
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.errors import Refusal
@@ -235,13 +236,13 @@ async def test_a_known_failure_is_not_run_again_and_a_later_pass_is_flaky(
     model.script = team(waiting_root(plan_and_dispatch(task("a", verify=verify))), a=child)
     session = await open_session(**UNCONFINED)
     await ask(session)
-    report = (await reaches(session, "a", "failed")).report
+    await reaches(session, "a", "failed")
     # The second report cost no run. The third did, as a command may have mended the environment.
     assert log.take() == ["a", "*", "a"]
 
-    assert not (await session.send(VerifyTask("a", report.tree))).passed
+    assert not (await verify_report(session, "a")).passed
     (tmp_path / "mended").touch()
-    check = await session.send(VerifyTask("a", report.tree))
+    check = await verify_report(session, "a")
 
     assert (check.passed, check.flaky, log.take()) == (True, True, ["a", "*", "a"])
 
@@ -255,7 +256,7 @@ async def test_a_check_never_runs_the_bytecode_of_the_tree_before(open_session, 
     session = await open_session(**UNCONFINED)
     await ask(session)
 
-    checks = [await session.send(VerifyTask(t.id, t.report.tree)) for t in session.state.tasks]
+    checks = [await verify_report(session, t.id) for t in session.state.tasks]
 
     assert [each.passed for each in checks] == [True, False]
 

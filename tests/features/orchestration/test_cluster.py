@@ -10,11 +10,17 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 
 from tests.support.cluster import DaskCluster
-from tests.support.plans import plan_and_dispatch, task, team, waiting_root, write_and_report
+from tests.support.plans import (
+    plan_and_dispatch,
+    task,
+    team,
+    verify_report,
+    waiting_root,
+    write_and_report,
+)
 from tests.support.repository import commit, git, write
 from tests.support.sessions import answer, ask, until, watch
 from tui_agent.config.sections.checks import CheckSettings
-from tui_agent.domain.commands.landing import VerifyTask
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.signals import Notice
 from tui_agent.features.orchestration.checks.cluster import connection
@@ -62,7 +68,7 @@ async def test_a_worker_checks_until_the_cluster_is_lost(
 
     async def test_with(files):
         write(repo, files)
-        return await session.send(VerifyTask("a", report.tree))
+        return await verify_report(session, "a")
 
     async def start_waiting():
         testing = asyncio.ensure_future(test_with({"wait": ""}))
@@ -120,7 +126,7 @@ async def test_the_rules_and_the_workers_version_are_heeded(
     await asking
     report = session.state.tasks[0].report
     assert (report.check.passed, report.check.machine) == (True, "far")
-    testing = asyncio.ensure_future(session.send(VerifyTask("a", report.tree)))
+    testing = asyncio.ensure_future(verify_report(session, "a"))
     await answer(session, "deny")
     assert not (await testing).ran
 

@@ -18,6 +18,7 @@ from tests.support.plans import (
     requests_of,
     task,
     team,
+    verify_report,
     waiting_root,
     write_and_report,
 )
@@ -26,7 +27,7 @@ from tests.support.script import call
 from tests.support.sessions import answer, ask, next_item, watch
 from tests.support.shell import needs_sandbox
 from tui_agent.domain.checks import failure_excerpt, headline
-from tui_agent.domain.commands.landing import ReviewTask, VerifyTask
+from tui_agent.domain.commands.landing import ReviewTask
 from tui_agent.domain.commands.plan import DispatchTasks
 from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.errors import Refusal
@@ -62,7 +63,7 @@ async def test_report_test_and_merge_run_the_childs_code_with_no_question(
     report = session.state.plan.task("one").report
     write(repo, {"mine": ""})
 
-    assert (await session.send(VerifyTask("one", report.tree))).output == "helper child\n"
+    assert (await verify_report(session, "one")).output == "helper child\n"
     assert (await land(session, "one")).status == "merged"
     assert [change.path for change in report.changes] == [".gitignore", "src/shop/__init__.py"]
     assert report.check.command == f"{workspace_of(session, 'one')}/.venv/bin/who | grep child"

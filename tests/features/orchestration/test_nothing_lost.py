@@ -11,6 +11,7 @@ from tests.support.plans import (
     reaches,
     task,
     team,
+    verify_report,
     waiting_root,
     write_and_report,
 )
@@ -21,7 +22,6 @@ from tui_agent.domain.commands.landing import (
     Resolution,
     ReviewTask,
     UndoMerge,
-    VerifyTask,
 )
 from tui_agent.domain.commands.review import ForecastConflicts
 from tui_agent.domain.errors import Refusal
@@ -99,9 +99,7 @@ async def test_what_set_up_leaves_is_not_merged_and_serves_every_trial(
     one = task("one", verify="test -f deps/lib", paths=["link"])
     session = await reported(open_session, model, one, one=[shell_and_report("ln -s nowhere link")])
     write(repo, {"mine": ""})
-    assert (
-        await session.send(VerifyTask("one", session.state.plan.task("one").report.tree))
-    ).passed
+    assert (await verify_report(session, "one")).passed
 
     await land(session, "one")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.plans import plan_and_dispatch, task, team, write_and_report
+from tests.support.plans import open_diff, plan_and_dispatch, task, team, write_and_report
 from tests.support.repository import commit, git, write
 from tests.support.script import Call, Say, call, in_order
 from tests.support.sessions import answer, ask
@@ -56,7 +56,7 @@ async def test_work_is_reviewed_merged_continued_unmerged_and_committed(open_ses
             await run(session, line)
 
     # Marks outlast another turn. The merge takes the dropped file out of the workspace too.
-    report = await review.open_diff("session.1")
+    report = await open_diff(review, "session.1")
     await report.set_dropped("junk.txt", report.patch.files[1].changes)
     await works(session, model, {"b.txt": "b\\n"})
     write(repo, {"mine.txt": "edited\n"})
@@ -100,7 +100,7 @@ async def test_two_sessions_conflict_and_the_later_one_resolves_it(open_runtime,
     await one.merge("session.1")
     assert (await two.merge("session.1")).status == "conflict"
 
-    report = await ReviewState(two).open_diff("session.1")
+    report = await open_diff(ReviewState(two), "session.1")
     await report.set_comment(Comment("README.md", 1, "Keep both."))
     model.script = in_order("I left it.")
     await report.decide("reject")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from tui_agent.domain.base import Data
 from tui_agent.domain.commands import Command
-from tui_agent.domain.tasks import Check, Task
+from tui_agent.domain.tasks import Task
 
 ReviewDecision = Literal["approve", "reject", "dismiss"]
 
@@ -42,13 +42,6 @@ class MergeTask(Command[Task], frozen=True):
 
 class UndoMerge(Command[Task], frozen=True):
     task_id: str
-
-
-class VerifyTask(Command[Check], frozen=True):
-    """Run the task's `verify` on the working files with `tree` merged in, changing nothing."""
-
-    task_id: str
-    tree: str
 
 
 class HoldReport(Command[None], frozen=True):

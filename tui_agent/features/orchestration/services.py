@@ -27,7 +27,7 @@ from tui_agent.features.orchestration.review.merge_service import (
     MergeService,
 )
 from tui_agent.features.orchestration.review.reviews import Reviews
-from tui_agent.features.orchestration.team.blackboard import Blackboard
+from tui_agent.features.orchestration.review.selection_checks import SelectionChecks
 from tui_agent.git.worktrees import Worktrees
 from tui_agent.session.context import SessionContext
 from tui_agent.tools.contract import Output
@@ -81,6 +81,9 @@ class Services:
             self.environments,
             remote,
         )
+        self.selection_checks = SelectionChecks(
+            repository, self.workspaces, self.verifier, session.agents
+        )
         self.merge_journal = MergeJournal(
             journal, repository, session.applier, commits=landing.commit
         )
@@ -89,7 +92,6 @@ class Services:
             tasks,
             repository,
             self.workspaces,
-            self.verifier,
             MergeChecks(self.verifier, landing),
             self.environments,
             self.merge_journal,
@@ -111,4 +113,3 @@ class Services:
             self.checkout_edits,
             attended=runtime.options.attended,
         )
-        self.blackboard = Blackboard(journal)

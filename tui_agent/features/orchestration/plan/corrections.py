@@ -59,10 +59,8 @@ def correction_events(state: SessionState, old: Task, new: Task, author: str) ->
 class ReportRechecker:
     """Runs a corrected `verify` on a report that is already in review."""
 
-    def __init__(
-        self, journal: Journal, verify_merged: Callable[[str, str], Awaitable[Check]]
-    ) -> None:
-        self._journal, self._verify_merged = journal, verify_merged
+    def __init__(self, journal: Journal, verify: Callable[[Task, str], Awaitable[Check]]) -> None:
+        self._journal, self._verify = journal, verify
 
     async def run(self, edits: Sequence[PlanEdit]) -> list[str]:
         """Run the corrected checks, and return their results in words."""
@@ -74,7 +72,7 @@ class ReportRechecker:
             if task.report.check:
                 continue
             try:
-                check = await self._verify_merged(name, task.report.tree)
+                check = await self._verify(task, task.report.tree)
             except Refusal as refusal:
                 found.append(f"Task {name} will be checked when it is merged. {refusal}")
                 continue

@@ -22,9 +22,6 @@ from tui_agent.features.orchestration.plan.roles import (
     all_roles,
     usable_roles,
 )
-from tui_agent.features.orchestration.plan.task_transitions import (
-    TaskTransitions,
-)
 from tui_agent.features.orchestration.plan.turn_ending import TurnEnding
 from tui_agent.features.orchestration.services import Services
 from tui_agent.session.context import SessionContext
@@ -58,7 +55,7 @@ def install(session: SessionContext, services: Services) -> PlanParts:
 
 def _add_plan_tools(session: SessionContext, services: Services) -> None:
     planner = Planner(session.journal, session.agents, session.roles)
-    rechecks = ReportRechecker(session.journal, services.merges.verify_merged)
+    rechecks = ReportRechecker(session.journal, services.selection_checks.run)
 
     async def recheck(edits: Sequence[PlanEdit]) -> None:
         for found in await rechecks.run(edits):
@@ -71,7 +68,7 @@ def _add_plan_tools(session: SessionContext, services: Services) -> None:
     session.gate.toolbox.add(
         PlanCreate(planner),
         PlanUpdate(planner, services.reviews, rechecks),
-        PlanRead(TaskTransitions(session.journal)),
+        PlanRead(session.state),
     )
     session.router.on(commands.UpdatePlan, update)
     session.router.on(commands.StartPlan, lambda command: planner.start_by_hand(command.task))

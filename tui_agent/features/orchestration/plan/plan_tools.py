@@ -7,13 +7,13 @@ from tui_agent.domain.base import Data, Json
 from tui_agent.domain.events.session import ModeChanged
 from tui_agent.domain.plan import Plan, listed, plan_json
 from tui_agent.domain.plan_edits import EditTask, ReopenTask, StepDraft
+from tui_agent.domain.state import SessionState
 from tui_agent.domain.text import counted
 from tui_agent.features.orchestration.children.dispatch import TaskDispatcher
 from tui_agent.features.orchestration.plan.corrections import ReportRechecker
 from tui_agent.features.orchestration.plan.notifications import describe_next_steps
 from tui_agent.features.orchestration.plan.plan_ops import Op, edits_of, flatten_op
 from tui_agent.features.orchestration.plan.planning import Planner
-from tui_agent.features.orchestration.plan.task_transitions import TaskTransitions
 from tui_agent.features.orchestration.review.reviews import Reviews
 from tui_agent.store.journal import Journal
 from tui_agent.tools.arguments import NoArguments
@@ -76,11 +76,11 @@ class PlanUpdate(SessionTool[UpdateArguments]):
 class PlanRead(SessionTool[NoArguments]):
     name, arguments, audience, parallel = "plan_read", NoArguments, ROOT_ONLY, True
 
-    def __init__(self, tasks: TaskTransitions) -> None:
-        self._tasks = tasks
+    def __init__(self, state: SessionState) -> None:
+        self._state = state
 
     async def run(self, arguments: NoArguments, context: Context) -> Output:
-        text = json.dumps(shown := plan_json(self._tasks.state.plan), ensure_ascii=False)
+        text = json.dumps(shown := plan_json(self._state.plan), ensure_ascii=False)
         if len(text) > _WHOLE_PLAN_LIMIT:
             for step in shown["steps"]:
                 step["tasks"] = [{k: t[k] for k in _OUTLINE if t[k]} for t in step["tasks"]]

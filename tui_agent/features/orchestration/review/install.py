@@ -10,7 +10,6 @@ from tui_agent.domain.commands.landing import (
     MergeTask,
     ReviewTask,
     UndoMerge,
-    VerifyTask,
 )
 from tui_agent.domain.diff_targets import DIFF_HINT, DIFF_SUMMARY, SESSION, in_checkout
 from tui_agent.domain.errors import Refusal
@@ -127,6 +126,8 @@ def _add_diffs_and_drafts(session: SessionContext, services: Services, diffs: Di
         services.drafts,
         services.reviews,
         services.merges,
+        services.selection_checks,
+        edits,
         services.workspaces.merge_base,
     )
 
@@ -185,7 +186,4 @@ def _add_merging(session: SessionContext, services: Services) -> None:
         lambda c: merges.merge(c.task_id, c.resolutions, by_user=True, unverified=c.unverified),
     )
     session.router.on(UndoMerge, lambda command: merges.undo(command.task_id))
-    session.router.on(
-        VerifyTask, lambda command: merges.verify_merged(command.task_id, command.tree, again=True)
-    )
     session.inbox.on_answer(LANDING_TOPIC, answer)

@@ -116,6 +116,10 @@ class MergeChecks:
             return blame(bound, check)  # The user's files fail it so, and no task mends that.
         return blame([tasks[good]], check)
 
+    def forget_failures(self) -> None:
+        """Have the next merge run again the commands that have failed."""
+        self._verifier.forget_merge_failures()
+
     def owners(self, plan: Plan, tasks: Sequence[Task]) -> list[Task]:
         """One task for each distinct command that a merge of these tasks must pass."""
         owners: dict[str, Task] = {}

@@ -20,9 +20,9 @@ from tui_agent.domain.events.landing import LandingBegun
 from tui_agent.domain.events.session import InboxItemOpened
 from tui_agent.domain.inbox import InboxItem
 from tui_agent.domain.plan import listed
-from tui_agent.domain.tasks import Check, Landing, Task
+from tui_agent.domain.tasks import Landing, Task
 from tui_agent.features.orchestration.checks.queue import Priority
-from tui_agent.features.orchestration.checks.verifier import CheckRequest, Verifier
+from tui_agent.features.orchestration.checks.verifier import CheckRequest
 from tui_agent.features.orchestration.children.workspaces import Workspaces
 from tui_agent.features.orchestration.environments.provisioning import Environments
 from tui_agent.features.orchestration.plan.notifications import task_inbox_item
@@ -74,7 +74,6 @@ class MergeService:
         tasks: TaskTransitions,
         repository: Repository,
         workspaces: Workspaces,
-        verifier: Verifier,
         checks: MergeChecks,
         environments: Environments,
         landings: MergeJournal,
@@ -85,7 +84,7 @@ class MergeService:
     ) -> None:
         self._tasks, self._agents, self._commit = tasks, agents, commit
         self._repository, self._workspaces = repository, workspaces
-        self._verifier, self._checks, self._landings = verifier, checks, landings
+        self._checks, self._landings = checks, landings
         self._environments, self._drafts, self._warn = environments, drafts, warn
         self.advice: dict[str, str] = {}  # What the user must run after each task's merge.
         self._resolved: dict[tuple[str, str], Landing] = {}  # By run id and approved tree.
@@ -103,7 +102,7 @@ class MergeService:
     ) -> Task:
         """Merge a task. `precondition` may refuse, once the merges before this one have ended."""
         if by_user:
-            self._verifier.forget_merge_failures()
+            self._checks.forget_failures()
         request = _Request(task_id, resolutions, by_user, unverified, precondition)
         self._requests.append(request)
         try:
@@ -137,24 +136,6 @@ class MergeService:
             begun = LandingBegun(task_id, landing, undoing=True, apply_id=new_id())
             await uninterrupted(self._landings.land([task], begun, by_user={task_id}))
             return self._tasks.plan.task(task_id)
-
-    async def verify_merged(self, task_id: str, tree: str, *, again: bool = False) -> Check:
-        task = self._tasks.plan.task(task_id)
-        if not task.verify:
-            raise Refusal(f"Task {task_id} has no verify command.")
-        now = await self._repository.snapshot()
-        merged = await merge_trees(self._repository, self._workspaces.merge_base(task), now, tree)
-        if merged.conflicts:
-            raise Refusal(f"It cannot be tested, as it conflicts in {', '.join(merged.conflicts)}.")
-        request = CheckRequest((task,), Priority.USER if again else Priority.ROOT, again)
-
-        async def run() -> Check:
-            check = await self._verifier.on_tree(task, (now, merged.tree), request)
-            return await self._verifier.compare_with_baseline(check, task, now, request)
-
-        if (check := await (self._agents.interruptible(ROOT, run()) if again else run())) is None:
-            raise Refusal(f"The test of {task_id} was interrupted.")
-        return check
 
     async def _decide(self, request: _Request) -> None:
         """Whoever has the turn works for all who wait, so that any of them can be cancelled."""

@@ -23,10 +23,12 @@ from tui_agent.domain.events.review import DraftSaved
 from tui_agent.domain.patches import Patch
 from tui_agent.domain.review import Draft
 from tui_agent.domain.tasks import IN_REVIEW, Check, Task
+from tui_agent.features.orchestration.review.checkout_edits import CheckoutEdits
 from tui_agent.features.orchestration.review.diffs import Diffs
 from tui_agent.features.orchestration.review.drafts import ReviewDrafts
 from tui_agent.features.orchestration.review.merge_service import MergeService
 from tui_agent.features.orchestration.review.reviews import Reviews
+from tui_agent.features.orchestration.review.selection_checks import SelectionChecks
 from tui_agent.git.conflicts import read_conflicts
 from tui_agent.git.hunks_selection import changed_tree, selected_tree, with_content
 from tui_agent.git.merge_trees import merge_trees
@@ -43,12 +45,14 @@ class ReviewService:
         drafts: ReviewDrafts,
         reviews: Reviews,
         merges: MergeService,
+        checks: SelectionChecks,
+        edits: CheckoutEdits,
         merge_base: Callable[[Task], str],
     ) -> None:
         self._journal, self._repository = journal, repository
-        self._reviews, self._merges = reviews, merges
+        self._reviews, self._merges, self._checks = reviews, merges, checks
         self._drafts, self._merge_base = drafts, merge_base
-        self._diffs = diffs
+        self._diffs, self._edits = diffs, edits
         self._approving = asyncio.Lock()
         self._forecasts: dict[tuple[str, str, str], tuple[str, ...]] = {}
 
@@ -69,8 +73,7 @@ class ReviewService:
             raise Refusal(f"{path} is not a text file that this report writes.")
         entry = await with_content(repository, file.new, command.content)
         tree = await changed_tree(repository, draft.tree, [entry])
-        name = f"{self._journal.state.session_id}/drafts/{tree}"
-        await repository.keep(name, await repository.commit(tree, "Edited in review"))
+        await self._edits.keep(tree)
         edited = tuple(dict.fromkeys((*draft.edited, path)))
         draft = replace(draft.with_dropped(path, frozenset()), tree=tree, edited=edited)
         await self.save(SaveDraft(draft))
@@ -82,7 +85,7 @@ class ReviewService:
 
     async def verify(self, command: VerifyDraft) -> Check:
         tree = await self._selection(command.draft)
-        return await self._merges.verify_merged(command.draft.task_id, tree, again=True)
+        return await self._checks.run(self._task_of(command.draft), tree, by_user=True)
 
     async def decide(self, command: DecideDraft) -> Task:
         if command.decision != "merge":
@@ -151,8 +154,7 @@ class ReviewService:
 
     def _task_of(self, draft: Draft) -> Task:
         task, _ = self._diffs.reported(draft.task_id)
-        if task.attempt != draft.attempt:
-            raise Refusal(f"Task {task.id} is at attempt {task.attempt} now. Read that one first.")
+        task.check_attempt(draft.attempt)
         return task
 
     async def _patch(self, draft: Draft) -> Patch:

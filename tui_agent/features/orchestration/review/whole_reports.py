@@ -12,7 +12,6 @@ from tui_agent.domain.commands.review import (
     ReadDraft,
     ReadReportChanges,
 )
-from tui_agent.domain.errors import Refusal
 from tui_agent.domain.patches import Patch
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import Task
@@ -29,8 +28,8 @@ def route_whole_reports(
 
     async def decide(command: DecideReport) -> Task:
         task = state.require_plan().task(command.task_id)
-        if command.attempt not in (None, task.attempt):
-            raise Refusal(f"Task {task.id} is at attempt {task.attempt} now. Read that one first.")
+        if command.attempt is not None:
+            task.check_attempt(command.attempt)
         if command.decision == "dismiss":
             dismissal = ReviewTask(task.id, "dismiss", command.feedback)
             return await services.reviews.decide(dismissal, by_user=True)

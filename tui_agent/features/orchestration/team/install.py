@@ -33,7 +33,7 @@ from tui_agent.features.orchestration.plan.task_transitions import (
 )
 from tui_agent.features.orchestration.services import Services
 from tui_agent.features.orchestration.team.approvals import APPROVE, Approvals
-from tui_agent.features.orchestration.team.blackboard import PostDraft
+from tui_agent.features.orchestration.team.blackboard import Blackboard, PostDraft
 from tui_agent.features.orchestration.team.board_tools import (
     EXCERPT_BYTES,
     BoardPostTool,
@@ -69,23 +69,22 @@ def install(session: SessionContext, services: Services) -> TeamParts:
         at_work = task is not None and task.status == "running"
         return replace(prompt, agent_id=task.agent_id) if task and at_work else prompt
 
-    _add_blackboard(session, services)
+    board = Blackboard(session.journal)
+    _add_blackboard(session, board)
     wait_limit = partial(stall_seconds, session.runtime)
     questions = UnansweredQuestions(
         session.journal, session.background, wait_limit, lambda: session.inbox.attended
     )
     return TeamParts(
         late_posts=LatePosts(session.journal),
-        teammates=_add_teammates(session, services),
+        teammates=_add_teammates(session, services, board),
         forward_prompt=forward,
         resume_contests=_add_candidates(session, services).resume,
         watch_questions=questions.start,
     )
 
 
-def _add_blackboard(session: SessionContext, services: Services) -> None:
-    board = services.blackboard
-
+def _add_blackboard(session: SessionContext, board: Blackboard) -> None:
     async def mark_read(_: commands.MarkBoardRead) -> None:
         await board.read(USER)
 
@@ -111,7 +110,7 @@ def _add_blackboard(session: SessionContext, services: Services) -> None:
     session.router.on(commands.MarkBoardRead, mark_read)
 
 
-def _add_teammates(session: SessionContext, services: Services) -> Teammates:
+def _add_teammates(session: SessionContext, services: Services, board: Blackboard) -> Teammates:
     state, approvals = session.state, Approvals(session.journal)
     team = Teammates(
         session.journal,
@@ -140,7 +139,7 @@ def _add_teammates(session: SessionContext, services: Services) -> Teammates:
         await session.agents.tell(ROOT, f"At the user's request: {notice}", "note")
         return SlashReply(notice)
 
-    session.gate.toolbox.add(TeammateTool(state, team, approvals, services.blackboard))
+    session.gate.toolbox.add(TeammateTool(state, team, approvals, board))
     session.inbox.on_answer(APPROVAL_TOPIC, answer)
     session.slash.add("team", "List, add or stop teammates", slash, _TEAM_USAGE)
     return team
