@@ -24,7 +24,7 @@ from tui_agent.domain.events.context import (
     UsageCharged,
 )
 from tui_agent.domain.events.todos import TodosWritten
-from tui_agent.domain.messages import Message, ToolCall, Usage
+from tui_agent.domain.messages import Message, ToolCall, Usage, UserMessage
 from tui_agent.domain.todos import Todo
 from tui_agent.domain.tokens import history_tokens, message_tokens
 
@@ -68,6 +68,11 @@ class AgentState(Struct):
     @property
     def has_user_input(self) -> bool:
         return any(queued.message.source == "user" for queued in self.queue.values())
+
+    @property
+    def prompts(self) -> list[str]:
+        """What the user has written in `history`, the earliest first."""
+        return [m.text for m in self.history if isinstance(m, UserMessage) and m.source == "user"]
 
     def apply(self, record: Record) -> None:
         match event := record.event:

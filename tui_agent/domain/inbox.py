@@ -26,6 +26,9 @@ class Choice(Data, frozen=True):
     changes_mode: bool = False  # Only the user at their own terminal or page may take it.
 
 
+SEEN = Choice("seen", "seen", "y")  # The only choice of a notice.
+
+
 class Answer(Data, frozen=True):
     choice: str
     text: str = ""

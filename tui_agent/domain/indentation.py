@@ -39,9 +39,8 @@ class Reindenter:
         indent = indent_of(line)
         anchor = min(self._known, key=lambda known: abs(len(known) - len(indent)))
         base, extra = self._known[anchor], round((len(indent) - len(anchor)) * self._scale)
-        return (base + self._character * extra if extra >= 0 else base[:extra]) + line[
-            len(indent) :
-        ]
+        new_indent = base + self._character * extra if extra >= 0 else base[:extra]
+        return new_indent + line.removeprefix(indent)
 
 
 def _character(indents: Iterable[str]) -> str:

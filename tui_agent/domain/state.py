@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tui_agent.domain.access import Mode
 from tui_agent.domain.agent_state import AgentState
-from tui_agent.domain.agents import ROOT
+from tui_agent.domain.agents import ROOT, AgentSpec
 from tui_agent.domain.board import Board
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import AgentEvent, Event, Record
@@ -111,7 +111,7 @@ class SessionState(Struct):
     def awaits_consent(self, task: Task) -> bool:
         """Whether the task cannot go on until the user allows its agent's first use."""
         questions = (item for item in self.inbox.values() if item.topic == AGENT_CONSENT)
-        is_due = task.status in ("dispatched", "running") and not task.paused
+        is_due = task.status in WORKING and not task.paused
         return is_due and any(task.role in item.data.get("roles", ()) for item in questions)
 
     def check_of(self, task_id: str) -> CheckProgress | None:
@@ -124,6 +124,12 @@ class SessionState(Struct):
         agent = self.agents.get(agent_id)
         task = self.plan.find(agent.spec.task_id) if self.plan and agent else None
         return task if task and task.agent_id == agent_id else None
+
+    def rivals_of(self, agent_id: str) -> list[AgentSpec]:
+        """The children that compete with this one, as candidates for the same task."""
+        task = self.task_of(agent_id)
+        rivals = self.require_plan().rivals(task) if task else []
+        return [self.agents[each.agent_id].spec for each in rivals if each.agent_id in self.agents]
 
     def task_in_hand(self, teammate: str) -> Task | None:
         mate = self.teammates.get(teammate)

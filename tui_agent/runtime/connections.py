@@ -4,12 +4,7 @@ from tui_agent.config.credentials import store_key
 from tui_agent.config.editing import edited_toml
 from tui_agent.config.sections.models import ModelSettings
 from tui_agent.config.settings import Settings, user_settings_file
-from tui_agent.providers.connecting import (
-    ProviderConnection,
-    full_address,
-    list_models,
-    try_model,
-)
+from tui_agent.providers.connecting import ProviderConnection, full_address, list_models, try_model
 from tui_agent.providers.endpoints import (
     address_of,
     key_variables,

@@ -45,7 +45,6 @@ class ReportReview(DiffReview):
         self.test: SelectionTest | None = None
         self.merging = False
         self.conflicts: tuple[Conflict, ...] = ()  # Those that the last merge ran into.
-        self._unsaved = 0
 
     # Reading.
 

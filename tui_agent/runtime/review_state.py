@@ -5,12 +5,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 from tui_agent.domain.commands import Command
-from tui_agent.domain.commands.landing import (
-    HoldReport,
-    Resolution,
-    ReviewDecision,
-    UndoMerge,
-)
+from tui_agent.domain.commands.landing import HoldReport, Resolution, ReviewDecision, UndoMerge
 from tui_agent.domain.commands.review import (
     DecideDraft,
     DecideReport,

@@ -13,20 +13,20 @@ from tui_agent.config.paths import Project
 from tui_agent.domain.concurrency import in_background
 from tui_agent.process.wakeup import listen_for_wakeups, wake_listeners
 
-_PATIENCE_SECONDS = 5
-_ASKING = ".wanted"
+_TIMEOUT_SECONDS = 5
+_REQUEST_SUFFIX = ".wanted"
 
 
 async def request_takeover(project: Project, session_id: str) -> None:
     """Returns at once when no server runs."""
     if not any(_folder(project).glob("*.bell")):
         return
-    request_file = _folder(project) / f"{session_id}{_ASKING}"
+    request_file = _folder(project) / f"{session_id}{_REQUEST_SUFFIX}"
     try:
         with suppress(OSError):  # Also the timeout.
             request_file.touch()
             if wake_listeners(request_file.parent):
-                async with asyncio.timeout(_PATIENCE_SECONDS):
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
                     while request_file.exists():
                         await asyncio.sleep(0.02)
     finally:
@@ -35,18 +35,18 @@ async def request_takeover(project: Project, session_id: str) -> None:
 
 @asynccontextmanager
 async def allow_takeover(
-    project: Project, let_go: Callable[[str], Awaitable[None]]
+    project: Project, release: Callable[[str], Awaitable[None]]
 ) -> AsyncIterator[None]:
-    rung = asyncio.Event()
+    woken = asyncio.Event()
 
     async def answer() -> None:
-        while await rung.wait():
-            rung.clear()
-            for request_file in list(_folder(project).glob(f"*{_ASKING}")):
-                await let_go(request_file.stem)
+        while await woken.wait():
+            woken.clear()
+            for request_file in list(_folder(project).glob(f"*{_REQUEST_SUFFIX}")):
+                await release(request_file.stem)
                 request_file.unlink(missing_ok=True)
 
-    with listen_for_wakeups(_folder(project), rung.set):
+    with listen_for_wakeups(_folder(project), woken.set):
         async with in_background(answer()):
             yield
 

@@ -16,16 +16,12 @@ from tui_agent.features.orchestration.children.failures import FailureRecorder
 from tui_agent.features.orchestration.children.workspaces import SharedWorkspaces, Workspaces
 from tui_agent.features.orchestration.environments.provisioning import Environments
 from tui_agent.features.orchestration.environments.setup import SETUP_SECONDS, Setup
-from tui_agent.features.orchestration.plan.task_transitions import (
-    TaskTransitions,
-)
+from tui_agent.features.orchestration.plan.task_transitions import TaskTransitions
 from tui_agent.features.orchestration.review.checkout_edits import CheckoutEdits
 from tui_agent.features.orchestration.review.drafts import ReviewDrafts
 from tui_agent.features.orchestration.review.merge_checks import MergeChecks
 from tui_agent.features.orchestration.review.merge_journal import MergeJournal
-from tui_agent.features.orchestration.review.merge_service import (
-    MergeService,
-)
+from tui_agent.features.orchestration.review.merge_service import MergeService
 from tui_agent.features.orchestration.review.reviews import Reviews
 from tui_agent.features.orchestration.review.selection_checks import SelectionChecks
 from tui_agent.git.worktrees import Worktrees

@@ -119,7 +119,7 @@ class _ReviewCommands:
             task_id, *sides = shlex.split(arguments) or [""]
         except ValueError as error:
             raise Refusal(f"That cannot be read: {error}.") from None
-        if task_id == "all" and not any(task.id == "all" for task in self._state.tasks):
+        if task_id == "all":  # No task can have this id.
             if sides:
                 raise Refusal("Choose the sides of a conflict for one task: /merge TASK PATH=child")
             return await merge_all(self._state, self._router, self._attempts_read)

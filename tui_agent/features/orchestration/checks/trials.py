@@ -59,7 +59,7 @@ class Trials:
         commit = await self._repository.commit(change[1], "A trial merge", head)
         trial.commit = ""
         if reuse:
-            await self._workspaces.reset(trial.name, commit)
+            await self._workspaces.reset_trial(trial.name, commit)
             await asyncio.to_thread(_remove_bytecode, self._workspaces.path(trial.name), changed)
         else:
             trial.made_at = time.monotonic()

@@ -13,7 +13,7 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.landing import LandingBegun, LandingSettled
 from tui_agent.domain.events.session import InboxItemOpened
-from tui_agent.domain.inbox import Choice, InboxItem
+from tui_agent.domain.inbox import SEEN, InboxItem
 from tui_agent.domain.messages import ToolCall
 from tui_agent.domain.plan import listed
 from tui_agent.domain.signals import Notice, Signal
@@ -85,9 +85,8 @@ class CheckoutWatch(CallHooks, TurnHooks):
             self._told |= changed
             title = f"Your checkout changed while {child.name} ran a command without a sandbox"
             reason = f"Unless you or the root changed them, look at: {listed(sorted(changed))}."
-            seen = (Choice("seen", "seen", "y"),)
             item = InboxItem(
-                "notice", title, watch.command, "bash", reason, seen, agent_id=child.id
+                "notice", title, watch.command, "bash", reason, (SEEN,), agent_id=child.id
             )
             self._journal.signal(Notice(f"{title}. {reason}", "warning"))
             await self._journal.record(InboxItemOpened(item))

@@ -27,7 +27,7 @@ class ChildGuards(CallHooks):
 
     async def before_call(self, call: ToolCall, context: Context) -> ToolCall:
         agent = context.agent
-        if context.by_runtime:  # The runtime's own call.
+        if context.by_runtime:
             return call
         if agent.kind == "task" and call.name not in _HARMLESS:
             self._require_at_work(agent)
@@ -66,7 +66,4 @@ class ChildGuards(CallHooks):
             raise Refusal(f"That names the user's checkout. Use your own copy: {agent.workspace}")
 
     def _rivals(self, agent: AgentSpec) -> list[AgentSpec]:
-        state = self._state
-        task = state.task_of(agent.parent_id if agent.kind == "subagent" else agent.id)
-        rivals = state.plan.rivals(task) if task and state.plan else []
-        return [state.agents[r.agent_id].spec for r in rivals if r.agent_id in state.agents]
+        return self._state.rivals_of(agent.parent_id if agent.kind == "subagent" else agent.id)

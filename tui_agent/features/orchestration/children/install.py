@@ -19,15 +19,9 @@ from tui_agent.features.orchestration.children.stalls import StallWatchdog
 from tui_agent.features.orchestration.children.supervision import ReportSupervisor
 from tui_agent.features.orchestration.children.workspaces import Workspaces
 from tui_agent.features.orchestration.external.runner import ExternalAgents
-from tui_agent.features.orchestration.plan.plan_tools import (
-    Dispatch,
-)
-from tui_agent.features.orchestration.plan.roles import (
-    stall_seconds,
-)
-from tui_agent.features.orchestration.plan.task_transitions import (
-    TaskTransitions,
-)
+from tui_agent.features.orchestration.plan.plan_tools import Dispatch
+from tui_agent.features.orchestration.plan.roles import stall_seconds
+from tui_agent.features.orchestration.plan.task_transitions import TaskTransitions
 from tui_agent.features.orchestration.services import Services
 from tui_agent.session.context import PromptFilter, SessionContext, Step
 from tui_agent.tools.hooks import CallHooks

@@ -91,8 +91,8 @@ class ChildLauncher:
         event = update.event if isinstance(update, Record) else None
         if self._stopped and isinstance(event, TurnStarted) and event.agent_id == ROOT:
             self._restart_stopped()
-        if isinstance(update, Record) and isinstance(update.event, TaskChanged):
-            if _needs_no_workspace(task := update.event.task):
+        if isinstance(event, TaskChanged):
+            if _needs_no_workspace(task := event.task):
                 self._background.spawn(self._release_workspace(task))
             self._start_queued()
 

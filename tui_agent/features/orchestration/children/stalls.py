@@ -13,8 +13,8 @@ from tui_agent.domain.signals import Signal, Waiting
 from tui_agent.features.orchestration.children.failures import FailureRecorder
 from tui_agent.store.journal import Journal
 
-# Silence is counted in looks and not read off a clock, which would run on through Ctrl+Z.
-_LOOKS = 5
+# Silence is counted in polls and not read off a clock, which would run on through Ctrl+Z.
+_POLLS = 5
 
 
 class StallWatchdog(TurnHooks):
@@ -24,13 +24,13 @@ class StallWatchdog(TurnHooks):
         agents: AgentManager,
         background: BackgroundTasks,
         failures: FailureRecorder,
-        patience: Callable[[str], float],
+        stall_limit: Callable[[str], float],
     ) -> None:
-        """`patience` gives the seconds of silence that a role is allowed."""
+        """`stall_limit` gives the seconds of silence that a role is allowed."""
         self._state, self._agents, self._background = journal.state, agents, background
-        self._failures, self._patience = failures, patience
+        self._failures, self._stall_limit = failures, stall_limit
         self._stalled: dict[str, str] = {}  # The reason, by agent id.
-        self._silent_looks: dict[str, int] = {}
+        self._silent_polls: dict[str, int] = {}
         self._watches: dict[str, asyncio.Task[None]] = {}
         journal.subscribe(self._note_activity)
 
@@ -46,12 +46,12 @@ class StallWatchdog(TurnHooks):
             await self._failures.fail(task, reason)
 
     async def _watch(self, agent: AgentState) -> None:
-        name, seconds = agent.spec.id, self._patience(agent.spec.role.name)
-        self._silent_looks[name] = 0
-        while self._silent_looks[name] <= _LOOKS:
-            await asyncio.sleep(seconds / _LOOKS)
-            self._silent_looks[name] = (
-                0 if self._is_waiting(agent) else self._silent_looks[name] + 1
+        name, seconds = agent.spec.id, self._stall_limit(agent.spec.role.name)
+        self._silent_polls[name] = 0
+        while self._silent_polls[name] <= _POLLS:
+            await asyncio.sleep(seconds / _POLLS)
+            self._silent_polls[name] = (
+                0 if self._is_waiting(agent) else self._silent_polls[name] + 1
             )
         self._background.spawn(self._end(agent, seconds))
 
@@ -78,7 +78,7 @@ class StallWatchdog(TurnHooks):
         if not isinstance(happened, InputQueued | Waiting):
             name = self._responsible_child(getattr(happened, "agent_id", ""))
             if name in self._watches:
-                self._silent_looks[name] = 0
+                self._silent_polls[name] = 0
 
     def _responsible_child(self, agent_id: str) -> str:
         agent = self._state.agents.get(agent_id)

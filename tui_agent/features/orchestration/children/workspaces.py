@@ -198,7 +198,8 @@ class Workspaces:
         self._setups[name] = setup
         return await self.save(task), setup
 
-    async def reset(self, name: str, commit: str) -> None:
+    async def reset_trial(self, name: str, commit: str) -> None:
+        """Put another commit into a worktree for checks, keeping what its set-up installed."""
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
         path = self.path(name)

@@ -13,7 +13,7 @@ from tui_agent.config.writing import write_atomically
 from tui_agent.domain.access import Scope
 from tui_agent.domain.base import Data
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.inbox import Choice, InboxItem
+from tui_agent.domain.inbox import SEEN, Choice, InboxItem
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.text import clip, code_span, fenced
 from tui_agent.tools.contract import Output
@@ -89,11 +89,8 @@ class Setup:
     async def leave_to_user(self, advice: str) -> None:
         """Keep what the user must run in the inbox until they have seen it."""
         if not any(item.detail == advice for item in self._state.inbox.values()):
-            title, seen = (
-                "Your checkout needs a command after the merge",
-                Choice("seen", "seen", "y"),
-            )
-            await self._inbox.post(InboxItem("notice", title, advice, "markdown", choices=(seen,)))
+            title = "Your checkout needs a command after the merge"
+            await self._inbox.post(InboxItem("notice", title, advice, "markdown", choices=(SEEN,)))
 
     def postpone(self, command: str) -> None:
         """Leave out a proposed command for the rest of the session, and ask about it afterwards."""

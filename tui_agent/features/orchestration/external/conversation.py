@@ -12,10 +12,6 @@ from tui_agent.features.orchestration.external.tool_server import SERVER_NAME
 from tui_agent.store.journal import Journal
 
 
-def text_of(name: str, **values: object) -> str:
-    return prompt(__name__, name, **values)
-
-
 class Conversation:
     """Lasts for one turn. What followed the child's last reply counts as not yet heard."""
 
@@ -32,7 +28,7 @@ class Conversation:
         self._unrecorded: list[str] = []  # It goes ahead of the history's messages.
         self._was_cut_off = agent.outcome in ("suspended", "failed")
         if self._last_report_was_cut_off():
-            self._unrecorded.append(text_of("report_cut_off"))
+            self._unrecorded.append(prompt(__name__, "report_cut_off"))
 
     @property
     def id(self) -> str:
@@ -49,7 +45,11 @@ class Conversation:
     def take_news(self, *, interrupted: bool) -> list[UserMessage]:
         news = [*map(UserMessage, self._unrecorded), *self._unheard()]
         self._unrecorded, self._heard = [], len(self._agent.history)
-        return [*news, UserMessage(text_of("interrupted"))] if interrupted or not news else news
+        return (
+            [*news, UserMessage(prompt(__name__, "interrupted"))]
+            if interrupted or not news
+            else news
+        )
 
     def add_result(self, call: ToolCall, text: str) -> None:
         """Keep, for the next prompt, an outcome that could not go in the answer to the call."""
@@ -68,7 +68,10 @@ class Conversation:
         self._heard, self._was_cut_off = 0, False
         # Most agents take no system prompt. The situation is that of our own commands.
         guidance = agent.system.removeprefix(built_in_instructions()).partition(SITUATION_HEADING)
-        self._unrecorded[:0] = [text_of("introduction", server=SERVER_NAME), guidance[0].strip()]
+        self._unrecorded[:0] = [
+            prompt(__name__, "introduction", server=SERVER_NAME),
+            guidance[0].strip(),
+        ]
         await self._journal.record(self._begun, *notes)
 
     def _last_report_was_cut_off(self) -> bool:
@@ -82,5 +85,5 @@ class Conversation:
         return [m for m in self._agent.history[self._heard :] if isinstance(m, UserMessage)]
 
     def _note(self, name: str) -> InputTaken:
-        message = UserMessage(text_of(name, title=self._title), "runtime", topic="")
+        message = UserMessage(prompt(__name__, name, title=self._title), "runtime", topic="")
         return InputTaken(self._agent.spec.id, new_id(), message)

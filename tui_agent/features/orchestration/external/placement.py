@@ -22,7 +22,4 @@ def current_scope(state: SessionState, child: AgentSpec) -> Scope:
 
 
 def rival_workspaces(state: SessionState, child: AgentSpec) -> list[Path]:
-    task = state.task_of(child.id)
-    rivals = state.require_plan().rivals(task) if task else []
-    agents = state.agents
-    return [Path(agents[r.agent_id].spec.workspace) for r in rivals if r.agent_id in agents]
+    return [Path(rival.workspace) for rival in state.rivals_of(child.id)]

@@ -12,6 +12,7 @@ from acp import schema
 
 from tui_agent.agent.history import settle_open_calls
 from tui_agent.agent.rounds import RoundEnd
+from tui_agent.config.resources import prompt
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.cancellation import uninterrupted
 from tui_agent.domain.errors import Refusal
@@ -24,7 +25,7 @@ from tui_agent.features.orchestration.external.connection import (
     PromptEnded,
     ToolRequest,
 )
-from tui_agent.features.orchestration.external.conversation import Conversation, text_of
+from tui_agent.features.orchestration.external.conversation import Conversation
 from tui_agent.features.orchestration.external.placement import current_scope, rival_workspaces
 from tui_agent.features.orchestration.external.recorder import Recorder
 from tui_agent.session.context import SessionContext
@@ -171,7 +172,7 @@ class ExternalTurn:
                 await self._wait_for_end(CLOSING_SECONDS)
             return "ended" if ends_turn else None
         # A report takes a snapshot, so nothing of the agent's may still be running.
-        answer.set_result(ToolResult(call.id, text_of("report_received")))
+        answer.set_result(ToolResult(call.id, prompt(__name__, "report_received")))
         await self._wait_for_end(CLOSING_SECONDS)
         await self.stop()
         result, ends_turn = await self._run(call)

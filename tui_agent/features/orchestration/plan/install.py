@@ -12,16 +12,9 @@ from tui_agent.domain.plan_edits import PlanEdit
 from tui_agent.features.orchestration.plan.corrections import ReportRechecker
 from tui_agent.features.orchestration.plan.follow_through import OpenTasksReminder
 from tui_agent.features.orchestration.plan.guidance import guidance
-from tui_agent.features.orchestration.plan.plan_tools import (
-    PlanCreate,
-    PlanRead,
-    PlanUpdate,
-)
+from tui_agent.features.orchestration.plan.plan_tools import PlanCreate, PlanRead, PlanUpdate
 from tui_agent.features.orchestration.plan.planning import Planner
-from tui_agent.features.orchestration.plan.roles import (
-    all_roles,
-    usable_roles,
-)
+from tui_agent.features.orchestration.plan.roles import all_roles, usable_roles
 from tui_agent.features.orchestration.plan.turn_ending import TurnEnding
 from tui_agent.features.orchestration.services import Services
 from tui_agent.session.context import SessionContext

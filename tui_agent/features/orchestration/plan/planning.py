@@ -10,7 +10,6 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Event
 from tui_agent.domain.events.plan import BoardRead, PlanRevised
 from tui_agent.domain.events.session import SessionRenamed
-from tui_agent.domain.messages import UserMessage
 from tui_agent.domain.plan import Plan, listed
 from tui_agent.domain.plan_edits import (
     PlanEdit,
@@ -118,17 +117,10 @@ def _add_author(edit: PlanEdit, author: str) -> PlanEdit:
     return edit
 
 
-def _prompts(state: SessionState) -> list[str]:
-    history = state.root.history
-    return [
-        each.text for each in history if isinstance(each, UserMessage) and each.source == "user"
-    ]
-
-
 def _new_prompts(state: SessionState) -> str:
     """The latest prompt. A short one, such as "go ahead", comes with those that it follows."""
     quoted: list[str] = []
-    for text in reversed(_prompts(state)[-_PROMPTS_QUOTED:]):
+    for text in reversed(state.root.prompts[-_PROMPTS_QUOTED:]):
         led_to_last_plan = state.plan is not None and text in state.plan.request
         if quoted and (led_to_last_plan or sum(map(len, quoted)) >= _SHORT_PROMPT):
             break
@@ -137,11 +129,8 @@ def _new_prompts(state: SessionState) -> str:
 
 
 def _with_later_prompts(state: SessionState, request: str) -> str:
-    """The plan's request, followed by what the user has asked for since.
-
-    Tasks that are added to a plan may come from what the user has asked for since.
-    """
-    latest = "".join(_prompts(state)[-1:])
+    """The plan's request and what the user has asked for since, from which new tasks may come."""
+    latest = "".join(state.root.prompts[-1:])
     if request.endswith(latest[-_SHORT_PROMPT:]):
         return request
     return clip(f"{request}\n\n{_new_prompts(state)}".strip(), REQUEST_LIMIT)

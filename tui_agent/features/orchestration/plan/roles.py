@@ -35,11 +35,14 @@ def configured_roles(
     return roles
 
 
+def find_role(roles: Mapping[str, Role], name: str) -> Role | None:
+    return roles.get(resolve_name(name, roles) or "")
+
+
 def role_named(roles: Mapping[str, Role], name: str) -> Role:
-    found = resolve_name(name, roles)
-    if found is None:
+    if (role := find_role(roles, name)) is None:
         raise Refusal(f"There is no role {name!r}. The roles: {', '.join(roles)}.")
-    return roles[found]
+    return role
 
 
 def role_for(roles: Mapping[str, Role], task: Task) -> Role:

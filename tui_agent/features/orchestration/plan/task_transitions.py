@@ -21,7 +21,7 @@ from tui_agent.tools.inbox import close_items
 TOPIC = "task"
 APPROVAL_TOPIC = "teammate_plan"
 LANDING_TOPIC = "landing"
-_PASSING_TOPICS = (TOPIC, APPROVAL_TOPIC, LANDING_TOPIC)
+_TRANSIENT_TOPICS = (TOPIC, APPROVAL_TOPIC, LANDING_TOPIC)
 
 Consequences = Callable[[Plan, Task], Iterable[Event]]
 NewsKind = Literal["report", "failure", "proposal"]
@@ -42,8 +42,10 @@ def withdrawal_events(state: SessionState, task: Task) -> Iterator[Event]:
     mergeable = task.status in ("approved", "conflict", "merged")
 
     def obsolete(item: InboxItem) -> bool:
-        passing = item.topic in _PASSING_TOPICS or (item.topic == "task_merge" and not mergeable)
-        return passing and item.task_id == task.id
+        transient = item.topic in _TRANSIENT_TOPICS or (
+            item.topic == "task_merge" and not mergeable
+        )
+        return transient and item.task_id == task.id
 
     yield from close_items(state, obsolete)
     yield from _withdraw_stale_notifications(state, task)

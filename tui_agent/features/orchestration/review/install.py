@@ -5,12 +5,7 @@ from typing import NamedTuple
 from tui_agent.config.sections.critique import CritiqueSettings
 from tui_agent.config.sections.orchestration import ChildSettings
 from tui_agent.domain.commands import review
-from tui_agent.domain.commands.landing import (
-    HoldReport,
-    MergeTask,
-    ReviewTask,
-    UndoMerge,
-)
+from tui_agent.domain.commands.landing import HoldReport, MergeTask, ReviewTask, UndoMerge
 from tui_agent.domain.diff_targets import DIFF_HINT, DIFF_SUMMARY, SESSION, in_checkout
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.inbox import Answer, InboxItem
@@ -28,10 +23,7 @@ from tui_agent.features.orchestration.review.annotations import read_annotations
 from tui_agent.features.orchestration.review.checkout_review import CheckoutReviews
 from tui_agent.features.orchestration.review.diffs import Diffs, OwnChanges
 from tui_agent.features.orchestration.review.earlier_drops import with_earlier_drops
-from tui_agent.features.orchestration.review.merge_checks import (
-    MERGE_ANYWAY,
-    TRY_AGAIN,
-)
+from tui_agent.features.orchestration.review.merge_checks import MERGE_ANYWAY, TRY_AGAIN
 from tui_agent.features.orchestration.review.report_checks import NewErrorCheck
 from tui_agent.features.orchestration.review.reports import Reports
 from tui_agent.features.orchestration.review.review_service import ReviewService

@@ -22,10 +22,7 @@ from tui_agent.features.orchestration.plan.notifications import (
     root_notification,
     task_inbox_item,
 )
-from tui_agent.features.orchestration.plan.task_transitions import (
-    TaskTransitions,
-    require_running,
-)
+from tui_agent.features.orchestration.plan.task_transitions import TaskTransitions, require_running
 from tui_agent.features.orchestration.review.report_checks import (
     NewErrorCheck,
     artifact_problems,

@@ -12,9 +12,7 @@ from tui_agent.config.sections.workspaces import WorkspaceSettings
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.board import USER, Post
 from tui_agent.domain.commands import plan as commands
-from tui_agent.domain.commands.landing import (
-    ReviewTask,
-)
+from tui_agent.domain.commands.landing import ReviewTask
 from tui_agent.domain.commands.plan import PickCandidate
 from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.commands.slash import SlashOption, SlashReply
@@ -24,13 +22,8 @@ from tui_agent.domain.inbox import Answer, InboxItem
 from tui_agent.domain.teammates import Teammate
 from tui_agent.domain.text import clip
 from tui_agent.features.core.user_mentions import mentioned_files, read_arguments
-from tui_agent.features.orchestration.plan.roles import (
-    stall_seconds,
-)
-from tui_agent.features.orchestration.plan.task_transitions import (
-    APPROVAL_TOPIC,
-    TaskTransitions,
-)
+from tui_agent.features.orchestration.plan.roles import stall_seconds
+from tui_agent.features.orchestration.plan.task_transitions import APPROVAL_TOPIC, TaskTransitions
 from tui_agent.features.orchestration.services import Services
 from tui_agent.features.orchestration.team.approvals import APPROVE, Approvals
 from tui_agent.features.orchestration.team.blackboard import Blackboard, PostDraft

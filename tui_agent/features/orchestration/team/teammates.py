@@ -1,4 +1,4 @@
-"""Adding and stopping teammates, giving them tasks, and approving their plans."""
+"""Adding and stopping teammates, giving them tasks, and carrying their conversations."""
 
 import asyncio
 from collections.abc import Iterator, Mapping

@@ -26,11 +26,11 @@ class UnansweredQuestions:
         self,
         journal: Journal,
         background: BackgroundTasks,
-        patience: Callable[[str], float],
+        wait_limit: Callable[[str], float],
         attended: Callable[[], bool],
     ) -> None:
         self._journal, self._background = journal, background
-        self._patience, self._attended = patience, attended
+        self._wait_limit, self._attended = wait_limit, attended
         self._timers: dict[str, asyncio.Task[None]] = {}
         self._watching_for_idleness = False
 
@@ -54,7 +54,7 @@ class UnansweredQuestions:
             self._background.spawn(self._release_when_idle())
 
     async def _release_in_time(self, task: Task) -> None:
-        await asyncio.sleep(self._patience(task.role))
+        await asyncio.sleep(self._wait_limit(task.role))
         self._background.spawn(self._release({task.question}))
 
     async def _release_when_idle(self) -> None:

@@ -22,7 +22,6 @@ from tui_agent.domain.events import Event, Record
 from tui_agent.domain.events.own_work import WorkspaceBaseMoved
 from tui_agent.domain.events.plan import TaskChanged
 from tui_agent.domain.events.review import DraftSaved
-from tui_agent.domain.messages import UserMessage
 from tui_agent.domain.plan import listed
 from tui_agent.domain.review import Draft
 from tui_agent.domain.signals import Notice
@@ -201,9 +200,7 @@ class OwnReports(TurnHooks):
         """The title and the goal of a report: the prompt after which it was first made."""
         if earlier.goal and earlier.status != "dismissed":
             return earlier.title, earlier.goal
-        history = reversed(self._state.root.history)
-        prompts = (m.text for m in history if isinstance(m, UserMessage) and m.source == "user")
-        request = clip(next(prompts, ""), _LONGEST_TEXT)
+        request = clip(next(reversed(self._state.root.prompts), ""), _LONGEST_TEXT)
         title = request or ", ".join(task.title for task in self._new_tasks())
         return one_line(title, 70) or "Changes in the session's workspace", request
 

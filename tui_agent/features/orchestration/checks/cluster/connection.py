@@ -18,7 +18,7 @@ from tui_agent.config.sections.checks import CheckSettings
 from tui_agent.config.slow_imports import import_heavy
 from tui_agent.domain.base import new_id
 from tui_agent.domain.errors import ConfigError
-from tui_agent.domain.text import one_line, printable
+from tui_agent.domain.text import one_line
 from tui_agent.features.orchestration.checks.cluster.address import scheduler_address, tls_files
 from tui_agent.features.orchestration.checks.cluster.messages import (
     Job,
@@ -227,7 +227,7 @@ def _read_info(address: str, answer: object) -> WorkerInfo:
 
 
 def _shown(name: str) -> str:
-    return one_line(printable(name), 60)
+    return one_line(name, 60)
 
 
 def _connection_fault(error: BaseException, *, tls: bool) -> str:
@@ -250,4 +250,4 @@ def _first_cause(error: object) -> object:
 
 def _cause(error: object) -> str:
     first = _first_cause(error)
-    return one_line(printable(str(first)), 300).rstrip(".") or type(first).__name__
+    return one_line(str(first), 300).rstrip(".") or type(first).__name__

@@ -47,7 +47,6 @@ class WorkerInfo(Data, frozen=True):
 
 
 class Started(Data, frozen=True, tag=True):
-    address: str
     machine: str
 
 

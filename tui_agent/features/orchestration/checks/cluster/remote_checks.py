@@ -15,7 +15,7 @@ from tui_agent.domain.checks import headline
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.signals import Notice
 from tui_agent.domain.tasks import Check, Task
-from tui_agent.domain.text import code_span, one_line, printable
+from tui_agent.domain.text import code_span, one_line
 from tui_agent.features.orchestration.checks.cluster.connection import (
     Cluster,
     ClusterUnavailable,
@@ -83,7 +83,7 @@ class RemoteChecks:
         call.progress.wait()
         here = await run_here(call)
         if here.passed or (here.ran and not check.ran):
-            how = code_span(one_line(printable(headline(check.output, passed=False)), 200))
+            how = code_span(one_line(headline(check.output, passed=False), 200))
             why = f"{code_span(task.verify)} works here, but fails there with {how}."
             self._set_aside(worker, check.machine, purpose, why)
         elif here.ran:
@@ -128,7 +128,7 @@ class RemoteChecks:
             if not outcome.fault:
                 return outcome
             call.progress.wait()
-            why = one_line(printable(outcome.fault), 600)
+            why = one_line(outcome.fault, 600)
             self._set_aside(outcome.address, outcome.machine, purpose, why)
 
     async def _fit_workers(self, purpose: _Purpose) -> list[str] | None:

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from tui_agent import __version__
 from tui_agent.domain.access import Scope
 from tui_agent.domain.base import new_id
-from tui_agent.domain.checks import headline
+from tui_agent.domain.checks import failure_line
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.text import code_span
 from tui_agent.features.orchestration.checks.cluster.checkouts import Checkout, ProjectCopy
@@ -103,7 +103,7 @@ class _Run:
 
     async def output(self) -> Output:
         job = self._job
-        self._send(Started(self._worker.address, _machine(self._worker)))
+        self._send(Started(_machine(self._worker)))
         launcher = await asyncio.to_thread(self._launcher)
         await self._copy.receive(job.tree, self._ask_for)
         async with self._copy.checkout(job.environment) as checkout:
@@ -144,7 +144,7 @@ class _Run:
     async def _set_up(self, launcher: ShellLauncher, checkout: Checkout, setup: Command) -> None:
         output = await self._run(launcher, checkout, checkout.path, setup)
         if output.failed:
-            how = headline(output.text, passed=False) or "no output"
+            how = failure_line(output.text)
             raise Refusal(f"The set-up command {code_span(setup.line)} failed: {code_span(how)}")
 
     async def _run(
