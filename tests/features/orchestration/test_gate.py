@@ -108,6 +108,9 @@ async def test_artifacts_and_paths_are_checked(start, model, repo):
         ("src/**/*.py", "src/a.py", "lib/a.py"),
         ("/project/src/a.py", "src/a.py", "src/b.py"),
         ("app/[id]/page.tsx", "app/[id]/page.tsx", "app/page.tsx"),
+        ("app/[user-id]/page.tsx", "app/[user-id]/page.tsx", "app/page.tsx"),
+        ("app/[id]/*.ts", "app/[id]/route.ts", "app/route.ts"),
+        ("src/*.{ts,tsx}", "src/a.tsx", "src/a.js"),
         ("a.py", "sub/a.py", "other/a.py"),
     ],
 )

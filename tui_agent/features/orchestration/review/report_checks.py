@@ -10,12 +10,12 @@ from tui_agent.domain.commands.diagnostics import FindNewErrors
 from tui_agent.domain.conflict_markers import leftover_marker
 from tui_agent.domain.diagnostics import list_errors
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.globs import path_patterns
 from tui_agent.domain.plan import listed
 from tui_agent.domain.review import Draft
 from tui_agent.domain.tasks import FileChange, Task
 from tui_agent.domain.text import counted
 from tui_agent.features.orchestration.environments.manifests import ecosystem_of, is_lock_file
+from tui_agent.files.search import name_filter
 from tui_agent.git.repository import Repository
 from tui_agent.session.router import Router
 
@@ -103,17 +103,17 @@ def path_filter(task: Task, root: Path, cwd: Path) -> Callable[[str], bool]:
     patterns = {
         os.path.relpath(start / pattern, root) for pattern in task.paths for start in (root, cwd)
     }
-    globs = path_patterns(f"/{p}" if "/" in p else p for p in patterns if _is_glob(p))
+    globs = [name_filter(f"/{p}" if "/" in p else f"**/{p}") for p in patterns if _is_glob(p)]
 
     def covered(path: str) -> bool:
         named = any(each == "." or f"{path}/".startswith(f"{each}/") for each in patterns)
-        return named or globs.match_file(path)
+        return named or any(matches(path) for matches in globs)
 
     return covered
 
 
 def _is_glob(pattern: str) -> bool:
-    return any(mark in pattern for mark in "*?[") and "\\" not in pattern
+    return any(mark in pattern for mark in "*?[{") and "\\" not in pattern
 
 
 async def _tree_has_path(repository: Repository, tree: str, path: Path) -> bool:
