@@ -3,6 +3,8 @@ import pytest
 from tests.support.plans import reaches
 from tests.support.reports import NOTES, TWO_HUNKS, with_reports
 from tests.support.repository import commit, write
+from tui_agent.domain.commands.landing import MergeTask
+from tui_agent.domain.commands.plan import CancelTask, UpdatePlan
 from tui_agent.domain.commands.review import (
     DecideDraft,
     MergeResolved,
@@ -11,6 +13,7 @@ from tui_agent.domain.commands.review import (
 )
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.errors import Refusal
+from tui_agent.domain.plan_edits import EditTask
 from tui_agent.runtime.review_state import ReviewState
 
 
@@ -43,3 +46,23 @@ async def test_a_resolution_never_overwrites_a_later_edit(session, repo):
     with pytest.raises(Refusal, match="changed while you resolved"):
         await session.send(MergeResolved(draft, conflicts, (conflicts[0].resolution({0: "both"}),)))
     assert (repo / "notes.txt").read_text() == mine + "later\n"
+
+
+async def test_correcting_a_task_does_not_approve_later_marks(session, repo):
+    report = await ReviewState(session).read("a")
+    await report.decide("approve")
+    await report.set_dropped("notes.txt", {26})
+    await session.send(UpdatePlan(1, (EditTask("a", paths=("notes.txt",)),)))
+
+    with pytest.raises(Refusal, match="marked in Review after its approval"):
+        await session.send(MergeTask("a"))
+    await session.merge("a")
+    assert (repo / "notes.txt").read_text() == TWO_HUNKS.replace("debug\n", "")
+
+
+async def test_an_attempt_without_a_report_can_be_dismissed_unread(session):
+    await session.submit("/review a")
+    await session.submit("/reject a Again.")
+    await session.send(CancelTask("a"))
+
+    assert (await session.submit("/dismiss a")).text == "Task `a` is dismissed."

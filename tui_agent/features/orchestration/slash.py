@@ -111,7 +111,7 @@ class _ReviewCommands:
 
     async def decide(self, decision: ReviewDecision, arguments: str) -> SlashReply:
         task_id, feedback = [*arguments.split(maxsplit=1), "", ""][:2]
-        attempt = self._attempts_read.get(_required(task_id))
+        attempt = self._attempt_read(task_id)
         return _status(await self._send(DecideReport(task_id, decision, feedback, attempt)))
 
     async def merge(self, arguments: str) -> SlashReply:
@@ -123,7 +123,7 @@ class _ReviewCommands:
             if sides:
                 raise Refusal("Choose the sides of a conflict for one task: /merge TASK PATH=child")
             return await merge_all(self._state, self._router, self._attempts_read)
-        attempt = self._attempts_read.get(_required(task_id))
+        attempt = self._attempt_read(task_id)
         task = await self._send(MergeReport(task_id, tuple(map(_side, sides)), attempt=attempt))
         if task.status != "conflict":
             return _status(task, "" if attempt else await self._unseen(task.id))
@@ -134,6 +134,11 @@ class _ReviewCommands:
 
     async def unmerge(self, task_id: str) -> SlashReply:
         return _status(await self._send(UndoMerge(_required(task_id))))
+
+    def _attempt_read(self, task_id: str) -> int | None:
+        """An attempt that has no report cannot be read, and may still be dismissed."""
+        task = self._state.task(_required(task_id))
+        return self._attempts_read.get(task_id) if task.report else None
 
     async def _unseen(self, task_id: str) -> str:
         """A script opens no files, so they are counted only once the user has opened one."""

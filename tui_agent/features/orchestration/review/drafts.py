@@ -1,5 +1,7 @@
 """The user's saved marks on each diff, with earlier comments and a reviewer model's findings."""
 
+from operator import attrgetter
+
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.plan import TaskChanged
 from tui_agent.domain.events.review import CommentsSent, CritiqueFinished, DraftSaved
@@ -12,6 +14,7 @@ class ReviewDrafts:
     def __init__(self, journal: Journal) -> None:
         self._saved: dict[str, Draft] = {}
         self._approved: dict[str, Draft] = {}
+        self._tasks: dict[str, Task] = {}  # Each as it was last stored.
         self._sent: dict[str, Draft] = {}
         self._rejected: dict[str, list[Draft]] = {}
         self._critiques: dict[str, Critique] = {}
@@ -60,21 +63,32 @@ class ReviewDrafts:
                 self._sent[draft.task_id] = draft
             case CritiqueFinished(critique=critique):
                 self._critiques[critique.target] = critique
-            case TaskChanged(task=task) if task.status == "approved" and task.id in self._saved:
-                self._approved[task.id] = self._saved[task.id]
-            case TaskChanged(task=task) if task.status == "rejected":
-                self._keep_rejected(task)
-            case TaskChanged(task=task) if (task.status, task.attempt) == ("dispatched", 1):
-                # A later plan may use a task's id again.
-                for by_target in (self._saved, self._approved, self._sent, self._critiques):
-                    by_target.pop(task.id, None)
-                self._rejected.pop(task.id, None)
+            case TaskChanged(task=task):
+                self._follow(self._tasks.get(task.id, task), task)
+                self._tasks[task.id] = task
+
+    def _follow(self, before: Task, task: Task) -> None:
+        if _is_approval(before, task) and task.id in self._saved:
+            self._approved[task.id] = self._saved[task.id]
+        elif task.status == "rejected":
+            self._keep_rejected(task)
+        elif (task.status, task.attempt) == ("dispatched", 1):
+            # A later plan may use a task's id again.
+            for by_target in (self._saved, self._approved, self._sent, self._critiques):
+                by_target.pop(task.id, None)
+            self._rejected.pop(task.id, None)
 
     def _keep_rejected(self, task: Task) -> None:
         if saved := self.saved(task):
             self._rejected.setdefault(task.id, []).append(saved)
             if saved.comments:
                 self._sent[task.id] = saved
+
+
+def _is_approval(before: Task, task: Task) -> bool:
+    """An approved task is also stored when its checks are corrected or run, or it gets a note."""
+    kept = attrgetter("verify", "paths", "report", "note")
+    return task.status == "approved" and (before.status == "reported" or kept(before) == kept(task))
 
 
 def _for_attempt(drafts: dict[str, Draft], task: Task) -> Draft | None:
