@@ -13,7 +13,7 @@ from tests.support.plans import (
 )
 from tests.support.repository import git, write
 from tests.support.script import Say, call, in_order
-from tests.support.sessions import answer, ask, next_item, until
+from tests.support.sessions import PATIENCE, answer, ask, next_item, until
 from tui_agent.domain.commands.landing import (
     HoldReport,
     MergeTask,
@@ -205,13 +205,17 @@ async def test_yes_to_the_first_dispatch_leaves_plan_mode(open_session, model):
 async def test_a_mention_wakes_the_sibling_and_briefs_hold_only_its_title(open_session, model):
     busy = Say("Thinking it over.", hold_after=0)
 
+    def post(_):
+        busy.begun.wait(PATIENCE)  # An earlier post would arrive together with the brief.
+        return call("board_post", kind="risk", message="@two rows are tuples")
+
     def after_posting(_):
         busy.release.set()
         return call("report", status="done", summary="Told them.")
 
     model.script = team(
         waiting_root(plan_and_dispatch(task("one"), task("two"))),
-        one=[call("board_post", kind="risk", message="@two rows are tuples"), after_posting],
+        one=[post, after_posting],
         two=in_order(busy, call("report", status="done", summary="Heard.")),
     )
     await ask(await open_session(permission_mode="bypass"))
