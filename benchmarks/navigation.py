@@ -1,6 +1,6 @@
 """How quickly a search and a definition appear in a large repository.
 
-    python -m benchmarks.navigation [--files 50000] [--rounds 15] [--folder FOLDER] [--server]
+    python -m benchmarks.navigation [--files 50000] [--rounds 31] [--folder FOLDER] [--server]
 
 Everything is timed from outside: the program runs on a 160x45 pseudo-terminal, and the clock stops
 when the expected text comes back. With `--folder`, the repository is built there once and is used
@@ -108,7 +108,7 @@ def report(watch):
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--files", type=int, default=50_000)
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=31)
     parser.add_argument("--folder", type=lambda name: Path(name).resolve())
     parser.add_argument("--server", action="store_true")
     asked = parser.parse_args()

@@ -1,9 +1,13 @@
+import asyncio
+
+import pytest
 from textual.events import Key
 
 from tests.support.reports import script_reports
 from tests.support.repository import commit, write
 from tests.support.script import Say
 from tests.support.ui import NARROW, WIDE, running
+from tui_agent.features.navigation import by_name
 from tui_agent.ui.project.viewer import FileViewer
 
 SHOP = {
@@ -64,6 +68,71 @@ async def test_a_search_leads_to_a_definition_its_references_and_the_prompt(
         await ui.idle()
         assert "return 2" in model.requests[0].user_text
         assert "The tax." not in model.requests[0].user_text
+
+
+@pytest.fixture
+def searches_may_end(monkeypatch):
+    """Makes searches long: each finds what is in till.py, and the rest once it is given a turn."""
+    turns, scan_lines = asyncio.Semaphore(0), by_name.scan_lines
+
+    async def slowly(*arguments, heard, **options):
+        found = await scan_lines(*arguments, **options)
+        for line in found.items:
+            if line.name == "shop/till.py":
+                heard(line)
+        await turns.acquire()
+        return found
+
+    monkeypatch.setattr(by_name, "scan_lines", slowly)
+    return turns
+
+
+TILL = {"shop/till.py": "class Till:\n    def close(self):\n        pass\n"}
+DOOR = {"shop/door.py": "class Door:\n    def close(self):\n        pass\n"}
+
+
+async def test_a_long_search_opens_its_first_definition_and_then_lists_any_others(
+    repo, model, searches_may_end
+):
+    commit(repo, {**TILL, "day.py": "thing.close()\n"})
+    async with running(WIDE) as ui:
+        await ui.submit("/open day.py:1:7")
+        await ui.sees("day.py · line 1 of 1")
+        await ui.press("d")
+        await ui.sees("shop/till.py · looking for another close…", "class Till")
+        await ui.press("escape")
+        await ui.sees("day.py · line 1 of 1")
+
+        await ui.press("d")
+        await ui.sees("looking for another close…")
+        searches_may_end.release()
+        await ui.sees("shop/till.py · line 2 of 3")
+        await ui.press("escape")
+        await ui.sees("day.py · line 1 of 1")
+
+        write(repo, DOOR)
+        await ui.press("d")
+        await ui.sees("looking for another close…")
+        searches_may_end.release()
+        await ui.sees("2 definitions of close", "shop/door.py")
+        await ui.press("escape")
+        await ui.sees("day.py · line 1 of 1")
+
+
+async def test_a_long_search_from_a_diff_opens_its_first_definition(repo, model, searches_may_end):
+    commit(repo, TILL | DOOR)
+    script_reports(model, day={"day.py": "thing.close()\n"})
+    async with running(WIDE, permission_mode="bypass") as ui:
+        await ui.submit("Build it")
+        await ui.idle()
+        await ui.press("f4")
+        await ui.sees("thing.close()")
+        await ui.press("G", "f12")
+        await ui.sees("Definition of")
+        await ui.submit("close")
+        await ui.sees("shop/till.py · line 2 of 3")
+        searches_may_end.release()
+        await ui.sees("2 definitions of close")
 
 
 async def test_the_tree_shows_what_git_says_and_keeps_a_bad_path(repo, model):

@@ -32,6 +32,8 @@ class Locations(Data, frozen=True):
 
 
 Wanted = Literal["definitions", "references"]
+# It shows the only definition that a long search has found so far. It is called at most once.
+OpenEarly = Callable[[Location], Awaitable[None]]
 # A language server. It is asked only if the file on disk has the name at that place, and returns
 # nothing if it does not know. A call that takes too long is cancelled, so the source has to start
 # its server in a task of its own. It may name a file that exists only in the server's sandbox.

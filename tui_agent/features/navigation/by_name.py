@@ -8,11 +8,11 @@ Types are not inferred, so a method call can have several answers.
 import asyncio
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
-from tui_agent.domain.locations import Location, Locations, SymbolQuery
+from tui_agent.domain.locations import Location, Locations, OpenEarly, SymbolQuery
 from tui_agent.features.navigation.bindings import (
     SELF,
     Binding,
@@ -31,6 +31,10 @@ MOST_REFERENCES = 2000
 MOST_DEFINITIONS = 100
 # Of this thread's processor time, so that the answer is the same under load.
 _PARSING_SECONDS = 1.0
+# A search that takes longer opens what it has found. In a quicker one that would only flicker.
+EARLY_AFTER_SECONDS = 0.1
+_MOST_EARLY_LINES = 20  # A name on more lines is too common to guess at.
+_POLL_SECONDS = 0.01
 # What may come before a name on a line that defines it. This only chooses the files to parse.
 _KEYWORDS = "def|class|function|fn|func|sub|struct|enum|interface|module|type|const|let|var"
 _BEFORE_DEFINITION = {
@@ -125,18 +129,43 @@ class _Lookup:
         return tuple(dict.fromkeys(places))
 
 
-async def definitions(query: SymbolQuery) -> Locations:
+async def definitions(query: SymbolQuery, open_early: OpenEarly | None = None) -> Locations:
     lookup = await asyncio.to_thread(_Lookup, query)
     if found := await asyncio.to_thread(lookup.resolved):
         return Locations(lookup.locations(found))
     before = _BEFORE_DEFINITION.get(lookup.file.language, _BEFORE_IN_OTHER_LANGUAGES)
-    lines = await _search(query, before + _ending_word(lookup.defined_name))
-    if not lookup.file.language:
-        return Locations(tuple(map(location_of, lines.items)), lines.complete)
-    return await asyncio.to_thread(_definitions_in, lookup, lines)
+    pattern, heard = before + _ending_word(lookup.defined_name), list[MatchedLine]()
+    search = asyncio.create_task(_search(query, pattern, heard.append))
+    try:
+        if open_early and len(early := await _first_found(lookup, search, heard)) == 1:
+            await open_early(early[0])
+        answer = await asyncio.to_thread(_definitions_in, lookup, await search)
+    finally:
+        search.cancel()
+    # For a name from a library that is not at hand, the import is all that there is to show.
+    imports = [Definition(lookup.file, each) for each in lookup.bindings]
+    return Locations(answer.items or lookup.locations(imports), answer.complete)
+
+
+async def _first_found(
+    lookup: _Lookup, search: asyncio.Task[SearchResult[MatchedLine]], heard: list[MatchedLine]
+) -> tuple[Location, ...]:
+    """The first definitions that a long search comes to, or none if it ends before that."""
+    await asyncio.wait([search], timeout=EARLY_AFTER_SECONDS)
+    parsed = 0
+    while not search.done() and len(heard) <= _MOST_EARLY_LINES:
+        if new := heard[parsed:]:
+            parsed += len(new)
+            found = await asyncio.to_thread(_definitions_in, lookup, SearchResult(new, False))
+            if found.items:
+                return () if search.done() else found.items
+        await asyncio.wait([search], timeout=_POLL_SECONDS)
+    return ()
 
 
 def _definitions_in(lookup: _Lookup, lines: SearchResult[MatchedLine]) -> Locations:
+    if not lookup.file.language:
+        return Locations(tuple(map(location_of, lines.items)), lines.complete)
     found: list[Definition] = []
     complete, deadline = lines.complete, time.thread_time() + _PARSING_SECONDS
     for path, _ in lookup.nearest_first(lines.items):
@@ -146,9 +175,7 @@ def _definitions_in(lookup: _Lookup, lines: SearchResult[MatchedLine]) -> Locati
         file = lookup.file if path == lookup.file.path else SourceFile(path)
         bindings = file.bindings(lookup.defined_name)
         found += (Definition(file, each) for each in bindings if _is_public(each))
-    # For a name from a library that is not at hand, the import is all that there is to show.
-    found = lookup.likeliest(found) or [Definition(lookup.file, each) for each in lookup.bindings]
-    return Locations(lookup.locations(found), complete)
+    return Locations(lookup.locations(lookup.likeliest(found)), complete)
 
 
 async def references(query: SymbolQuery) -> Locations:
@@ -179,9 +206,11 @@ def _uses_in(lookup: _Lookup, lines: SearchResult[MatchedLine]) -> Iterator[Loca
             yield from map(location_of, files.get(path, ()))
 
 
-async def _search(query: SymbolQuery, pattern: str) -> SearchResult[MatchedLine]:
-    suffixes = related_suffixes(query.at.path)
-    return await scan_lines(Path(query.folder), pattern, MOST_REFERENCES, suffixes=suffixes)
+async def _search(
+    query: SymbolQuery, pattern: str, heard: Callable[[MatchedLine], None] | None = None
+) -> SearchResult[MatchedLine]:
+    folder, suffixes = Path(query.folder), related_suffixes(query.at.path)
+    return await scan_lines(folder, pattern, MOST_REFERENCES, suffixes=suffixes, heard=heard)
 
 
 def _word(name: str) -> str:

@@ -3,12 +3,20 @@
 import asyncio
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.locations import Location, Locations, PreciseSource, SymbolQuery, Wanted
+from tui_agent.domain.locations import (
+    Location,
+    Locations,
+    OpenEarly,
+    PreciseSource,
+    SymbolQuery,
+    Wanted,
+)
 from tui_agent.features.navigation import by_name
 from tui_agent.files.reading import read_as_utf8
 
@@ -19,9 +27,13 @@ LAST_CHANCE = 2.0
 
 
 async def best_answer(
-    wanted: Wanted, query: SymbolQuery, precise: PreciseSource | None
+    wanted: Wanted,
+    query: SymbolQuery,
+    precise: PreciseSource | None,
+    open_early: OpenEarly | None = None,
 ) -> Locations:
-    find = by_name.definitions if wanted == "definitions" else by_name.references
+    definitions = partial(by_name.definitions, open_early=open_early)
+    find = definitions if wanted == "definitions" else by_name.references
     if precise is None:
         return await find(query)
     asked = asyncio.create_task(_ask(precise, wanted, query))

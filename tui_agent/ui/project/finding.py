@@ -2,7 +2,7 @@
 
 from tui_agent.domain.commands.navigation import FindDefinitions, FindReferences
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.locations import Location, Locations, SymbolQuery, Wanted
+from tui_agent.domain.locations import Location, Locations, OpenEarly, SymbolQuery, Wanted
 from tui_agent.domain.text import counted
 from tui_agent.files.search import list_files
 from tui_agent.ui.controller import PickerRow, UiController
@@ -17,11 +17,13 @@ async def find_file(controller: UiController, workspace: Workspace) -> Location 
 
 
 async def look_up(
-    controller: UiController, wanted: Wanted, query: SymbolQuery
+    controller: UiController, wanted: Wanted, query: SymbolQuery, open_early: OpenEarly
 ) -> tuple[str, Locations]:
     """Return a title and at least one place, or refuse."""
-    command = FindDefinitions if wanted == "definitions" else FindReferences
-    found, noun = await controller.session.send(command(query)), wanted.removesuffix("s")
+    command = (
+        FindDefinitions(query, open_early) if wanted == "definitions" else FindReferences(query)
+    )
+    found, noun = await controller.session.send(command), wanted.removesuffix("s")
     relation = f"{'of' if wanted == 'definitions' else 'to'} {query.name}"
     if not found.items:
         raise Refusal(f"No {noun} {relation} was found in this project.")

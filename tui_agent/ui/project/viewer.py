@@ -13,7 +13,7 @@ from textual.containers import Horizontal
 
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.file_references import FileReference
-from tui_agent.domain.locations import Location, Wanted
+from tui_agent.domain.locations import Location, SymbolQuery, Wanted
 from tui_agent.domain.text import counted
 from tui_agent.ui import clipboard
 from tui_agent.ui.controller import NARROW_BELOW, PickerRow, UiController
@@ -130,6 +130,7 @@ class FileViewer(ProjectScreen):
         self._listing = listing
         self._earlier: list[SourceListing] = []  # Where the jumps came from.
         self._later: list[SourceListing] = []  # Where the user has gone back from.
+        self._early: SourceListing | None = None  # What a search that still runs has opened.
         self._before_top: tuple[float, int, tuple[int, int]] | None = None
         self._code = DocumentView("code")
         self._outline = DocumentView("outline")
@@ -156,7 +157,7 @@ class FileViewer(ProjectScreen):
             self.action_follow("definitions")
 
     def action_cancel(self) -> None:
-        if self.stop("follow"):
+        if self.stop("follow") and self._listing is not self._early:
             return
         if self._listing.anchor is not None:
             self._listing.anchor = None
@@ -243,33 +244,58 @@ class FileViewer(ProjectScreen):
     async def _follow(self, wanted: Wanted) -> None:
         listing, word, workspace = self._listing, self._listing.word, self.workspace
         if word and word.reference:
-            places: Sequence[Location] = await places_named(workspace, [word.reference])
-            title, name = word.text, ""
+            await self._open(wanted, word.text, await places_named(workspace, [word.reference]))
         elif word and listing.path:
-            self._label(f"looking for {word.text}…")
             query = workspace.query(word.text, listing.path, listing.cursor + 1, word.start)
-            try:
-                title, found = await look_up(self.controller, wanted, query)
-            finally:
-                self._label()
-            places, name = found.items, word.text
+            await self._look_up(wanted, query)
         else:
             raise Refusal(f"This line has no {'name' if listing.path else 'path:line'} to follow.")
+
+    async def _look_up(self, wanted: Wanted, query: SymbolQuery) -> None:
+        opened: list[Location] = []
+
+        async def open_early(place: Location) -> None:
+            if self.is_active and not self._is_at(place):
+                await self._go_to(place)
+                opened.append(place)
+                self._early = self._listing
+                self._label(f"looking for another {query.name}…")
+
+        self._label(f"looking for {query.name}…")
+        try:
+            title, found = await look_up(self.controller, wanted, query, open_early)
+        finally:
+            early, self._early = self._early, None
+            self._label()
+        if list(found.items) != opened:
+            if self._listing is early and self.is_active:
+                self._listing = self._earlier.pop()
+                self._show()
+            await self._open(wanted, title, found.items, query.name)
+
+    async def _open(
+        self, wanted: Wanted, title: str, places: Sequence[Location], name: str = ""
+    ) -> None:
         if not self.is_active:
             return
         if len(places) > 1:
-            self.start("dialog", view_places(self.controller, workspace, title, places, name))
-        elif (workspace.root / places[0].path, places[0].line) == (
-            listing.path,
-            listing.cursor + 1,
-        ):
-            listing.column = places[0].column
+            self.start("dialog", view_places(self.controller, self.workspace, title, places, name))
+        elif self._is_at(places[0]):
+            self._listing.column = places[0].column
             self._show(f"This is the only {wanted.removesuffix('s')} that was found.")
         else:
-            self._listing = await _load(self.controller, workspace, places[0])
-            self._earlier.append(listing)
-            self._later.clear()
-            self._show()
+            await self._go_to(places[0])
+
+    def _is_at(self, place: Location) -> bool:
+        here = self._listing.path, self._listing.cursor + 1
+        return (self.workspace.root / place.path, place.line) == here
+
+    async def _go_to(self, place: Location) -> None:
+        listing = await _load(self.controller, self.workspace, place)
+        self._earlier.append(self._listing)
+        self._later.clear()
+        self._listing = listing
+        self._show()
 
     async def _copy(self, text: str) -> None:
         self._listing.anchor = None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.locations import Location, Wanted
+from tui_agent.domain.locations import Location, SymbolQuery, Wanted
 from tui_agent.domain.patches import decoded
 from tui_agent.files.syntax import parse
 from tui_agent.files.words import names_on_line
@@ -63,9 +63,6 @@ class SourceActions(ActionGroup):
         return reviewed_workspace(self.view).root / self._diff.file.path
 
     async def _look_up(self, wanted: Wanted) -> None:
-        from tui_agent.ui.project.finding import look_up
-        from tui_agent.ui.project.viewer import view_places
-
         diff, path, workspace = self._diff, self._path, reviewed_workspace(self.view)
         line_number = diff.line_number
         with self.controller.preparing_dialog():  # Or a name's letters would act on the diff.
@@ -76,9 +73,24 @@ class SourceActions(ActionGroup):
             title = "Definition of" if wanted == "definitions" else "References to"
             name = rows[0].value if len(rows) == 1 else await self.controller.pick(title, rows)
         if name:
-            query = workspace.query(name, path, line_number, names[name])
-            title, found = await look_up(self.controller, wanted, query)
-            await view_places(self.controller, workspace, title, found.items, name)
+            await self._open(
+                wanted, workspace, workspace.query(name, path, line_number, names[name])
+            )
+
+    async def _open(self, wanted: Wanted, workspace: Workspace, query: SymbolQuery) -> None:
+        from tui_agent.ui.project.finding import look_up
+        from tui_agent.ui.project.viewer import view_file, view_places
+
+        controller = self.controller
+        viewers: dict[Location, asyncio.Task[None]] = {}
+
+        async def open_early(place: Location) -> None:
+            viewers[place] = controller.spawn(view_file(controller, workspace, place))
+
+        title, found = await look_up(controller, wanted, query, open_early)
+        has_left = any(viewer.done() for viewer in viewers.values())
+        if found.items != tuple(viewers) and not has_left:
+            await view_places(controller, workspace, title, found.items, query.name)
 
 
 def _names(diff: DiffDocument, lines: list[int]) -> dict[str, int]:
