@@ -1,7 +1,7 @@
 """Steps that must not stop halfway."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
@@ -22,3 +22,8 @@ async def uninterrupted(step: Awaitable[T]) -> T:
         if not running.cancelled():
             running.exception()  # Or newer Pythons log it as an error that nobody has seen.
         raise
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Wait for `work` to end, even if a closing event loop cancels every task."""
+    return await uninterrupted(asyncio.get_running_loop().run_in_executor(None, work))

@@ -7,17 +7,11 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from tui_agent.domain.base import new_id
-from tui_agent.domain.cancellation import uninterrupted
+from tui_agent.domain.cancellation import in_thread, uninterrupted
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.modes import Modes
 from tui_agent.files.locks import folder_lock
-from tui_agent.git.apply_journal import (
-    FINISHED,
-    ApplyJournal,
-    FileInTheWay,
-    JournalEntry,
-    in_thread,
-)
+from tui_agent.git.apply_journal import FINISHED, ApplyJournal, FileInTheWay, JournalEntry
 from tui_agent.git.apply_staging import checkout_folder, stage
 from tui_agent.git.command import join_with_nul
 from tui_agent.git.repository import Repository

@@ -5,23 +5,21 @@ the plan is written, every step in either direction is a rename, so it is atomic
 repeated after a crash, and going back needs no free disk.
 """
 
-import asyncio
 import fcntl
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from msgspec import Struct, field
 
 from tui_agent.config.paths import Project
 from tui_agent.domain.base import Data
-from tui_agent.domain.cancellation import uninterrupted
+from tui_agent.domain.cancellation import in_thread
 from tui_agent.domain.modes import Modes
 from tui_agent.files.locks import folder_lock
 from tui_agent.git.working_files import (
@@ -31,8 +29,6 @@ from tui_agent.git.working_files import (
     folders_above,
     is_blocked,
 )
-
-T = TypeVar("T")
 
 FORWARD, BACKWARD, FINISHED, ROLLED_BACK = "forward", "backward", "finished", "rolled-back"
 _ANNOUNCED = ".announced"
@@ -289,8 +285,3 @@ class ApplyJournal:
                     f"Mend that and open the project again. Its journal is in {entry.folder}."
                 )
         return problems
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    """Wait for `work` to end, even if a closing event loop cancels every task."""
-    return await uninterrupted(asyncio.get_running_loop().run_in_executor(None, work))

@@ -75,8 +75,8 @@ async def merge_change(
         return merge
     settled = []
     for path in merge.conflicts if by_lines else ():
-        sides = [merge.versions.get((path, side)) for side in ("base", "child", "main")]
-        before, after, ours = sides
+        versions = merge.versions_of(path)
+        before, after, ours = versions.base, versions.child, versions.main
         if before and after and ours and (texts := await _texts(repository, before, after, ours)):
             content = await asyncio.to_thread(apply_lines, *texts)
             if content is not None:
@@ -127,10 +127,8 @@ async def _converts(repository: Repository, paths: Sequence[str]) -> bool:
     found = await repository.git("check-attr", "-z", "--stdin", *names, stdin=join_with_nul(paths))
     if set(found.fields[2::3]) - {"unspecified", "unset"}:
         return True
-    return (await repository.git("config", "core.autocrlf", accept=(0, 1))).text not in (
-        "",
-        "false",
-    )
+    autocrlf = await repository.git("config", "core.autocrlf", accept=(0, 1))
+    return autocrlf.text not in ("", "false")
 
 
 async def _converted(repository: Repository, parent: str, files: Sequence[Entry]) -> list[Entry]:
@@ -146,14 +144,10 @@ async def _converted(repository: Repository, parent: str, files: Sequence[Entry]
     ):
         folder = Path(name)
         env |= {"GIT_WORK_TREE": name, "GIT_INDEX_FILE": f"{env['GIT_COMMON_DIR']}/scratch-index"}
-        listed = "".join(f"{entry.blob}\n" for entry in files).encode()
-        blobs = (await repository.git("cat-file", "--batch=%(objectsize)", stdin=listed)).output
-        at = 0
+        blobs = await repository.blobs(entry.blob for entry in files)
         for entry in files:
-            start = blobs.index(b"\n", at) + 1
-            at = start + int(blobs[at:start]) + 1
             (folder / entry.path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / entry.path).write_bytes(blobs[start : at - 1])
+            (folder / entry.path).write_bytes(blobs[entry.blob])
         for above in {each for entry in files for each in PurePosixPath(entry.path).parents}:
             if (rules := repository.root / above / ".gitattributes").is_file():
                 copy = folder / above / rules.name

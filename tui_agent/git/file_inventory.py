@@ -19,7 +19,7 @@ from tui_agent.domain.modes import Modes, mode_key
 from tui_agent.domain.patches import SUBMODULE_MODE
 from tui_agent.git.repository import Repository
 from tui_agent.git.unseen_files import BlobChange, blob_changes
-from tui_agent.git.working_files import file_mode, file_status, folders_above
+from tui_agent.git.working_files import file_mode, file_status, folders_above, is_at_or_below
 
 MAX_UNSEEN_FILES = 10_000  # Past this many, a left-out folder is noted without its files.
 _USUAL_MODE = 0o644
@@ -97,7 +97,7 @@ async def not_shown_to_be_new(
         is_added, by_command = not written[path].old, path not in authored
         # After a clean build, an edited file would have some lost file's size by mere chance.
         same_size = status.st_size in sizes and (is_added or len(losses) <= _FEW)
-        if path in inventory.unseen or inventory.unlisted & {path, *folders_above(path)}:
+        if path in inventory.unseen or is_at_or_below(path, inventory.unlisted):
             kept.add(path)  # It has come into view.
         elif by_command and status.st_ino in inodes and (is_added or _identity(status) in losses):
             kept.add(path)  # It was moved into view.

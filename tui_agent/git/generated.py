@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from tui_agent.git.command import join_with_nul
 from tui_agent.git.repository import Repository
 
 _NAME = re.compile(
@@ -20,14 +19,11 @@ async def declared_generated(repository: Repository, paths: Sequence[str]) -> di
 
     The attributes are those of the user's files, so a child's change cannot fold itself.
     """
-    if not paths:
-        return {}
-    asked = ("check-attr", "--stdin", "-z", "linguist-generated")
-    fields = (await repository.git(*asked, stdin=join_with_nul(paths))).output.split(b"\0")
+    values = await repository.attribute("linguist-generated", paths)
     return {
-        path: value not in (b"unset", b"false")
-        for path, value in zip(paths, fields[2::3], strict=False)
-        if value != b"unspecified"
+        path: value not in ("unset", "false")
+        for path, value in values.items()
+        if value != "unspecified"
     }
 
 

@@ -1,7 +1,6 @@
 """Reading the patch between two trees. Git supplies the bytes, and pygit2 only compares them."""
 
 import asyncio
-import re
 from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
@@ -20,19 +19,19 @@ from tui_agent.domain.patches import (
     grouped,
     split_lines,
 )
+from tui_agent.git.command import lines
 from tui_agent.git.diff_listing import parse_raw
 from tui_agent.git.generated import declared_generated, looks_generated
-from tui_agent.git.repository import Repository
+from tui_agent.git.repository import OBJECT_ID, Repository
 
 FILE_LIMIT = 4_000_000
 PATCH_LIMIT = 64_000_000
 _HUNK_GAP = 2
-_OBJECT_ID = re.compile(r"[0-9a-f]{40,64}")
 
 
 async def read_patch(repository: Repository, old_tree: str, new_tree: str) -> Patch:
     for tree in (old_tree, new_tree):
-        if not _OBJECT_ID.fullmatch(tree):
+        if not OBJECT_ID.fullmatch(tree):
             raise Refusal(f"{tree!r} is not the full id of a git tree.")
     options = ("-r", "-z", "-M", "--raw", "--no-abbrev")
     pairs, _ = parse_raw((await repository.git("diff-tree", *options, old_tree, new_tree)).fields)
@@ -51,24 +50,14 @@ async def read_patch(repository: Repository, old_tree: str, new_tree: str) -> Pa
 
 async def read_blobs(repository: Repository, entries: Iterable[Entry | None]) -> dict[str, bytes]:
     """Contents by blob id, without submodules and what is past the limits."""
-
-    async def cat(option: str, ids: Iterable[str]) -> bytes:
-        asked = "".join(f"{blob}\n" for blob in ids).encode()
-        return (await repository.git("cat-file", option, stdin=asked)).output if asked else b""
-
-    wanted = dict.fromkeys(e.blob for e in entries if e and e.mode != SUBMODULE_MODE)
-    sizes, room = {}, PATCH_LIMIT
-    for row in (await cat("--batch-check", wanted)).decode().splitlines():
-        blob, *_, size = row.split()
-        if size.isdigit() and int(size) <= min(FILE_LIMIT, room):
-            sizes[blob] = int(size)
-            room -= int(size)
-    output, blobs, at = await cat("--batch", sizes), {}, 0
-    for blob, length in sizes.items():
-        at = output.index(b"\n", at) + 1
-        blobs[blob] = output[at : at + length]
-        at += length + 1
-    return blobs
+    wanted, room = [], PATCH_LIMIT
+    if asked := lines(dict.fromkeys(e.blob for e in entries if e and e.mode != SUBMODULE_MODE)):
+        for row in (await repository.git("cat-file", "--batch-check", stdin=asked)).lines:
+            blob, *_, size = row.split()
+            if size.isdigit() and int(size) <= min(FILE_LIMIT, room):
+                wanted.append(blob)
+                room -= int(size)
+    return await repository.blobs(wanted)
 
 
 def text_patch(

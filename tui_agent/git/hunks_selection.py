@@ -9,6 +9,7 @@ from tui_agent.domain.patches import Entry, Patch
 from tui_agent.domain.patches_selection import selected_content, selected_entry
 from tui_agent.domain.review import Draft
 from tui_agent.git.repository import Repository
+from tui_agent.git.working_files import folders_above
 
 
 async def selected_tree(repository: Repository, patch: Patch, draft: Draft) -> str:
@@ -46,7 +47,6 @@ def _refuse_file_in_place_of_folder(paths: list[str]) -> None:
     """Refuse a file and a folder of one name, since git would silently drop one of them."""
     files = set(paths)
     for path in paths:
-        folder = path
-        while folder := folder.rpartition("/")[0]:
+        for folder in folders_above(path):
             if folder in files:
                 raise Refusal(f"This selection has both the file {folder} and {path}. Drop one.")

@@ -4,12 +4,11 @@ Each returns None where libgit2 cannot do it, as with SHA-256 or an object that 
 lacks, and the caller then runs git. None of them is given a folder that a child can write to.
 """
 
-import asyncio
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from tui_agent.domain.cancellation import uninterrupted
+from tui_agent.domain.cancellation import in_thread
 from tui_agent.git.command import AUTHOR_EMAIL, AUTHOR_NAME
 from tui_agent.git.scratch_index import Location
 
@@ -141,4 +140,4 @@ async def _attempt(
 
     if location.object_format != "sha1":
         return None
-    return await uninterrupted(asyncio.get_running_loop().run_in_executor(None, run))
+    return await in_thread(run)

@@ -11,6 +11,7 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.domain.patches import Entry
 from tui_agent.git import in_process
 from tui_agent.git.command import git_version
+from tui_agent.git.diff_listing import parse_raw
 from tui_agent.git.hunks_selection import changed_tree, with_content
 from tui_agent.git.repository import Repository
 from tui_agent.git.scratch_index import Location
@@ -31,6 +32,9 @@ class Merge(Struct, frozen=True):
     tree: str
     conflicts: tuple[str, ...]
     versions: Mapping[tuple[str, str], Entry] = field(default_factory=dict)
+
+    def versions_of(self, path: str) -> Versions:
+        return Versions(*(self.versions.get((path, side)) for side in _STAGES.values()))
 
 
 async def merge_trees(
@@ -81,7 +85,7 @@ async def text_conflicts(
     renamed = await _renamed_files(repository, base, main, child) if lone else []
     merged, found = await entries(repository, merge.tree, merge.conflicts), {}
     for path in merge.conflicts:
-        versions = Versions(*(merge.versions.get((path, side)) for side in _STAGES.values()))
+        versions = merge.versions_of(path)
         if path in lone:  # If the sides gave it different names, each name has one version.
             versions = next((each for each in renamed if path in _names(each)), versions)
         elif merged.get(path) == versions.main and versions.base:
@@ -111,13 +115,8 @@ async def _renamed_files(
 
     async def changes(tree: str) -> dict[Entry, Entry]:
         options = ("-r", "-z", "-M", "--diff-filter=MR")
-        fields, found = iter((await repository.git("diff-tree", *options, base, tree)).fields), {}
-        for header in fields:
-            old_mode, new_mode, old_blob, new_blob, status = header.removeprefix(":").split()
-            old = next(fields)
-            new = next(fields) if status.startswith("R") else old
-            found[Entry(old, old_mode, old_blob)] = Entry(new, new_mode, new_blob)
-        return found
+        pairs, _ = parse_raw((await repository.git("diff-tree", *options, base, tree)).fields)
+        return {old: new for old, new in pairs if old and new}
 
     ours, theirs = await asyncio.gather(changes(main), changes(child))
     both = (Versions(old, ours[old], theirs[old]) for old in ours if old in theirs)
@@ -220,7 +219,7 @@ async def _with_markers(repository: Repository, merge: Merge) -> Merge:
     """The merge with conflict markers written in, which pygit2 can do only for UTF-8 text."""
     written = []
     for path in merge.conflicts:
-        versions = Versions(*(merge.versions.get((path, side)) for side in _STAGES.values()))
+        versions = merge.versions_of(path)
         if text := await merge_text(repository, path, versions):
             file = Entry(path, versions.mode("main"), "")
             written.append(await with_content(repository, file, text.content({})))

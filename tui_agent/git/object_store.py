@@ -156,7 +156,12 @@ class ObjectStore:
         ids = list(ids)
         if (absent := await in_process.absent_objects(self.location, ids)) is not None:
             return absent
-        found = await self.git("cat-file", "--buffer", "--batch-check", stdin=lines(ids))
+        return await self.absent_from((), ids)
+
+    async def absent_from(self, borrowed: Sequence[Path], ids: Iterable[str]) -> set[str]:
+        """Those of these objects that are in neither the store nor the `borrowed` folders."""
+        asked = ("cat-file", "--buffer", "--batch-check")
+        found = await self.git(*asked, stdin=lines(ids), borrowed=borrowed)
         return {row.split()[0] for row in found.lines if row.endswith(" missing")}
 
     async def objects(self, revisions: Iterable[str], borrowed: Sequence[Path] = ()) -> list[str]:

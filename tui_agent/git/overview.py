@@ -17,7 +17,7 @@ _LONGEST_NAME = 60
 
 
 async def branch_and_changes(repository: Repository) -> str:
-    if not _is_repository(repository):
+    if not is_checkout(repository.root):
         return "This is not a git repository."
     try:
         status = await repository.git(
@@ -38,7 +38,7 @@ async def top_folders(repository: Repository) -> str:
             names = {each.name for each in entries if each.is_dir() and each.name[0] != "."}
     except OSError:
         return ""
-    if names and _is_repository(repository):
+    if names and is_checkout(repository.root):
         with suppress(Refusal):
             ignored = await repository.git(
                 *("check-ignore", "--stdin", "-z"),
@@ -48,10 +48,6 @@ async def top_folders(repository: Repository) -> str:
             )
             names -= {path.removeprefix("./") for path in ignored.fields}
     return f"Top folders: {_names(sorted(names))}."
-
-
-def _is_repository(repository: Repository) -> bool:
-    return is_checkout(repository.root)
 
 
 def _names(names: Sequence[str]) -> str:

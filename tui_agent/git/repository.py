@@ -4,6 +4,7 @@ import fcntl
 import re
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager
+from io import BytesIO
 from pathlib import Path
 
 from tui_agent.config.checkouts import is_checkout
@@ -17,7 +18,7 @@ from tui_agent.git.scratch_index import Location, scratch_index
 from tui_agent.git.snapshots import Snapshot, Snapshots
 
 _DIFFS_CACHED = 8
-_OBJECT_ID = re.compile(r"[0-9a-f]{40,64}")
+OBJECT_ID = re.compile(r"[0-9a-f]{40,64}")
 _OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -141,9 +142,27 @@ class Repository:
         store = await self.store()
         if not (ids := await store.absent(ids)):
             return set()
-        asked = ("cat-file", "--buffer", "--batch-check")
-        found = await store.git(*asked, stdin=lines(ids), borrowed=store.location.borrowed)
-        return {row.split()[0] for row in found.lines if row.endswith(" missing")}
+        return await store.absent_from(store.location.borrowed, ids)
+
+    async def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """The content of each blob, by id."""
+        contents = dict.fromkeys(ids, b"")
+        if contents:
+            found = await self.git("cat-file", "--batch=%(objectsize)", stdin=lines(contents))
+            output = BytesIO(found.output)
+            for blob in contents:
+                if not (size := output.readline().strip()).isdigit():
+                    raise GitError(f"A file cannot be read, because git's object {blob} is gone.")
+                contents[blob] = output.read(int(size))
+                output.readline()
+        return contents
+
+    async def attribute(self, name: str, paths: Collection[str]) -> dict[str, str]:
+        """The value of a git attribute by path, which may be `set`, `unset` or `unspecified`."""
+        if not paths:
+            return {}
+        found = await self.git("check-attr", "-z", "--stdin", name, stdin=join_with_nul(paths))
+        return dict(zip(paths, found.fields[2::3], strict=True))
 
     async def changed_paths(self, old: str, new: str, kinds: str = "ADMT") -> set[str]:
         """The paths that differ between two trees. `kinds` has git's letters for the changes."""
@@ -155,7 +174,7 @@ class Repository:
             return []
         if (listed := self._diffs.get((old, new))) is None:
             listed = await self.git("diff-tree", "-r", "-z", "--no-renames", old, new)
-            if _OBJECT_ID.fullmatch(old) and _OBJECT_ID.fullmatch(new):  # A name can move.
+            if OBJECT_ID.fullmatch(old) and OBJECT_ID.fullmatch(new):  # A name can move.
                 self._diffs[old, new] = listed
                 if len(self._diffs) > _DIFFS_CACHED:
                     del self._diffs[next(iter(self._diffs))]

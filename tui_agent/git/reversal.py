@@ -1,7 +1,6 @@
 """Taking changes back out of a tree that has moved on since they were made."""
 
 from collections.abc import Collection, Sequence
-from io import BytesIO
 from pathlib import PurePosixPath
 
 from tui_agent.domain.base import Data
@@ -10,6 +9,7 @@ from tui_agent.domain.globs import path_patterns
 from tui_agent.git.merge_trees import merge_trees
 from tui_agent.git.repository import Repository
 from tui_agent.git.unseen_files import BlobChange, blob_changes
+from tui_agent.git.working_files import folders_above, is_at_or_below
 
 
 class Reversal(Data, frozen=True):
@@ -103,15 +103,11 @@ async def last_copies(
 
 
 async def _removed_lines(repository: Repository, changes: Sequence[BlobChange]) -> list[set[bytes]]:
-    blobs = list({blob for change in changes for blob in (change.old, change.new) if blob})
-    asked = "".join(f"{blob}\n" for blob in blobs).encode()
-    output = BytesIO(
-        (await repository.git("cat-file", "--batch=%(objectsize)", stdin=asked)).output
-    )
-    lines = {"": set[bytes]()}
-    for blob in blobs:
-        content = output.read(int(output.readline()) + 1)
-        lines[blob] = {line.strip() for line in content.splitlines()} - {b""}
+    blobs = await repository.blobs(blob for c in changes for blob in (c.old, c.new) if blob)
+    lines = {
+        blob: {line.strip() for line in content.splitlines()} - {b""}
+        for blob, content in (blobs | {"": b""}).items()
+    }
     return [lines[change.old] - lines[change.new] for change in changes]
 
 
@@ -129,8 +125,6 @@ def _joined(steps: Sequence[TreeChange]) -> list[TreeChange]:
 
 
 def _overlap(ours: set[str], theirs: set[str]) -> set[str]:
-    def lineage(path: str) -> set[str]:
-        return {path, *map(str, PurePosixPath(path).parents[:-1])}
-
-    taken = set().union(*map(lineage, theirs))
-    return {path for path in ours if path in taken or lineage(path) & theirs}
+    """Our paths that are, hold or lie in one of theirs."""
+    taken = theirs.union(*map(folders_above, theirs))
+    return {path for path in ours if path in taken or is_at_or_below(path, theirs)}

@@ -10,10 +10,12 @@ from msgspec.structs import replace
 from tui_agent.config.checkouts import is_checkout
 from tui_agent.domain.patches import SUBMODULE_MODE
 from tui_agent.git.command import git, join_with_nul
+from tui_agent.git.diff_listing import parse_raw
 from tui_agent.git.merge_trees import merge_trees
 from tui_agent.git.repository import Repository
-from tui_agent.git.snapshots import LIST_IGNORED, Snapshot, is_at_or_below
+from tui_agent.git.snapshots import LIST_IGNORED, Snapshot
 from tui_agent.git.unseen_files import without_false_deletions
+from tui_agent.git.working_files import is_at_or_below
 from tui_agent.git.worktrees import Worktrees, is_ready, ref_name, related_refs
 from tui_agent.process.loan import read_loan
 
@@ -83,9 +85,8 @@ class WorktreeSaver:
         if not (self._repository.root / ".gitmodules").exists():
             return []
         options = ("-r", "-z", "--diff-filter=DT", "--ignore-submodules=none")
-        fields = (await self._repository.git("diff-tree", *options, old, new)).fields
-        rows = zip(fields[::2], fields[1::2], strict=True)
-        return [path for header, path in rows if header.startswith(f":{SUBMODULE_MODE}")]
+        pairs, _ = parse_raw((await self._repository.git("diff-tree", *options, old, new)).fields)
+        return [before.path for before, _ in pairs if before and before.mode == SUBMODULE_MODE]
 
     async def record_setup(self, path: Path, start: str) -> None:
         """Record what the set-up command made of the commit `start`: that is nobody's work."""

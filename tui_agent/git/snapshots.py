@@ -6,7 +6,6 @@ import re
 import stat
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +16,7 @@ from tui_agent.domain.patches import SUBMODULE_MODE
 from tui_agent.git.command import GitResult, git, join_with_nul
 from tui_agent.git.scratch_index import Location, scratch_index
 from tui_agent.git.untracked_index import ADD_FILES, save_index, untracked_entries
+from tui_agent.git.working_files import is_at_or_below
 
 LATEST_SNAPSHOT = "latest-snapshot"  # The file in the store that names its tree.
 MAX_UNTRACKED_BYTES = 50 * 2**20
@@ -87,10 +87,6 @@ class Snapshots:
             if location.private or location.borrowed:
                 (location.store / LATEST_SNAPSHOT).write_text(tree)
         return Snapshot(tree, left_out, facts.size + size, facts.submodules)
-
-
-def is_at_or_below(name: str, paths: Collection[str]) -> bool:
-    return any(start in paths for start in accumulate(name.split("/"), "{}/{}".format))
 
 
 def _stamp(index: Path) -> tuple[int, int] | None:

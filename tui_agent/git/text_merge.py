@@ -35,13 +35,9 @@ async def merge_text(repository: Repository, path: str, versions: Versions) -> C
     base, main, child = versions.base, versions.main, versions.child
     if not (main and child and main.mode in _REGULAR and child.mode in _REGULAR):
         return None
-
-    async def read(entry: Entry | None) -> bytes:
-        if entry is None or entry.mode not in _REGULAR:
-            return b""
-        return (await repository.git("cat-file", "blob", entry.blob)).output
-
-    contents = await asyncio.gather(read(main), read(base), read(child))
+    ids = [each.blob if each and each.mode in _REGULAR else "" for each in (main, base, child)]
+    blobs = await repository.blobs(filter(None, ids))
+    contents = [blobs.get(blob, b"") for blob in ids]
     # Markers longer than any line like them cannot be confused with the file's own text.
     size = 1 + max((len(run) for text in contents for run in _MARKER_LIKE.findall(text)), default=6)
     with tempfile.TemporaryDirectory() as folder:

@@ -77,12 +77,8 @@ async def _possibly_converted(repository: Repository, paths: list[str]) -> list[
             in_index, on_disk, *_ = endings.split()
             if on_disk != "w/lf" and in_index[2:] != on_disk[2:] and path in batch:
                 found.append(path)
-    if not found:
-        return []
-    asked = join_with_nul(dict.fromkeys(found))
-    fields = (await repository.git("check-attr", "-z", "--stdin", "filter", stdin=asked)).fields
-    filters = zip(fields[::3], fields[2::3], strict=True)
-    return [path for path, value in filters if value in ("unspecified", "unset")]
+    filters = await repository.attribute("filter", found)
+    return [path for path, value in filters.items() if value in ("unspecified", "unset")]
 
 
 def _batches(paths: list[str]) -> list[list[str]]:

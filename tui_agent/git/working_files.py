@@ -13,6 +13,10 @@ def folders_above(path: str) -> list[str]:
     return list(accumulate(path.split("/")[:-1], "{}/{}".format))
 
 
+def is_at_or_below(path: str, others: Collection[str]) -> bool:
+    return any(name in others for name in (*folders_above(path), path))
+
+
 def status_of(path: str | Path) -> os.stat_result | None:
     try:
         return os.lstat(path)
