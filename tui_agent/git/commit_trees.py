@@ -5,7 +5,6 @@ from one whole. Its change is converted as `git add` would convert it, and merge
 """
 
 import asyncio
-import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -18,6 +17,7 @@ from tui_agent.git.command import git, join_with_nul
 from tui_agent.git.hunks_selection import changed_tree, with_content
 from tui_agent.git.merge_trees import Merge, merge_trees
 from tui_agent.git.repository import Repository
+from tui_agent.git.scratch_folders import scratch_folder
 from tui_agent.git.scratch_index import without_conversion
 
 _REGULAR_FILE = "100"  # How the mode of a file starts, unlike a link's or a submodule's.
@@ -140,7 +140,7 @@ async def _converted(repository: Repository, parent: str, files: Sequence[Entry]
     location = await repository.location()
     with (
         without_conversion(location, "* -filter\n") as env,
-        tempfile.TemporaryDirectory(prefix="tui-agent-commit-") as name,
+        scratch_folder() as name,
     ):
         folder = Path(name)
         env |= {"GIT_WORK_TREE": name, "GIT_INDEX_FILE": f"{env['GIT_COMMON_DIR']}/scratch-index"}

@@ -4,7 +4,6 @@
 """
 
 import fcntl
-import tempfile
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -20,6 +19,7 @@ from tui_agent.git.commit_hooks import CommitHooks, installed_hooks
 from tui_agent.git.commit_trees import changed_entries, merge_change, tree_of
 from tui_agent.git.exporting import copy_to_checkout
 from tui_agent.git.repository import Repository
+from tui_agent.git.scratch_folders import scratch_folder
 from tui_agent.process.user_programs import run_as_user
 
 # With an entry outside the cone, git 2.39 writes a sparse index that it then crashes on.
@@ -72,7 +72,7 @@ async def commit_tree(
     if new_branch:
         installed = {name: path for name, path in installed.items() if name.endswith("-msg")}
     await copy_to_checkout(repository, head, tree)
-    with tempfile.TemporaryDirectory(prefix="tui-agent-commit-") as scratch:
+    with scratch_folder() as scratch:
         hooks, file = CommitHooks(repository, installed, Path(scratch)), Path(scratch, "message")
         await hooks.stage(tree)
         # No merge may change the files while a hook has some of them stashed.

@@ -3,12 +3,13 @@
 import asyncio
 import os
 import shutil
-import tempfile
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
+
+from tui_agent.git.scratch_folders import scratch_folder
 
 NO_CONVERSION = "* -text -crlf -ident !eol !working-tree-encoding\n"
 _PLAIN_INDEX = {"core.splitIndex": "false", "index.sparse": "false", "core.ignoreStat": "false"}
@@ -61,7 +62,7 @@ def without_conversion(
     git is shown a folder of links to the real one, with an `info` of our own. Other
     `attributes` turn off other conversions instead.
     """
-    with tempfile.TemporaryDirectory(prefix="tui-agent-git-") as name:
+    with scratch_folder() as name:
         folder, info = Path(name), location.common_dir / "info"
         for entry in location.common_dir.iterdir():
             if entry != info:

@@ -2,13 +2,13 @@
 
 import asyncio
 import re
-import tempfile
 from pathlib import Path
 
 from tui_agent.domain.base import Data
 from tui_agent.domain.conflicts import Conflict, find_clashes
 from tui_agent.domain.patches import Entry
 from tui_agent.git.repository import Repository
+from tui_agent.git.scratch_folders import scratch_folder
 
 _REGULAR = ("100644", "100755")
 _MARKER_LIKE = re.compile(rb"^[<=>]{7,}", re.MULTILINE)
@@ -40,7 +40,7 @@ async def merge_text(repository: Repository, path: str, versions: Versions) -> C
     contents = [blobs.get(blob, b"") for blob in ids]
     # Markers longer than any line like them cannot be confused with the file's own text.
     size = 1 + max((len(run) for text in contents for run in _MARKER_LIKE.findall(text)), default=6)
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         files = [Path(folder, name) for name in ("main", "base", "child")]
         for file, content in zip(files, contents, strict=True):
             await asyncio.to_thread(file.write_bytes, content)

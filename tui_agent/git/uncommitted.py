@@ -1,6 +1,5 @@
 """Comparing the user's working files with one of their commits."""
 
-import tempfile
 from pathlib import Path
 
 from tui_agent.domain.errors import Refusal
@@ -9,6 +8,7 @@ from tui_agent.git.command import join_with_nul
 from tui_agent.git.commit_trees import tree_of
 from tui_agent.git.hunks_selection import changed_tree
 from tui_agent.git.repository import Repository
+from tui_agent.git.scratch_folders import scratch_folder
 
 _PATHS_PER_COMMAND = 500
 
@@ -56,7 +56,7 @@ async def _as_checked_out(repository: Repository, tree: str, now: str) -> str:
     }
     if not (paths := await _possibly_converted(repository, list(modes))):
         return tree
-    with tempfile.TemporaryDirectory(prefix="tui-agent-git-") as name:
+    with scratch_folder() as name:
         index, files = {"GIT_INDEX_FILE": f"{name}/index"}, Path(name, "files")
         await repository.git("read-tree", tree, env=index)
         options = ("-z", "--stdin", f"--prefix={files}/")
