@@ -6,11 +6,10 @@ python -m benchmarks.snapshots
 import asyncio
 import random
 import statistics
-import subprocess
-import tempfile
 import time
-from pathlib import Path
 
+from benchmarks.common import scratch_folder
+from tests.support.repository import git
 from tui_agent.git.repository import Repository
 from tui_agent.git.store_packing import compact, needs_compaction
 
@@ -27,8 +26,8 @@ async def checkpoint(repository):
 
 
 def project(folder):
-    subprocess.run(["git", "init", "--quiet", folder / "project"], check=True)
-    return Repository(folder / "project", folder / "store")
+    git(folder, "init", "--quiet")
+    return Repository(folder, folder.with_name("store"))
 
 
 async def beside_unchanged_files(folder):
@@ -55,5 +54,5 @@ async def with_a_growing_file(folder):
 
 if __name__ == "__main__":
     for measure in (beside_unchanged_files, with_a_growing_file):
-        with tempfile.TemporaryDirectory() as name:
-            asyncio.run(measure(Path(name)))
+        with scratch_folder() as folder:
+            asyncio.run(measure(folder))

@@ -32,10 +32,7 @@ def main():
         command = [
             *("harbor", "run", "--path", Path(__file__).parent / "task", "--model", MODEL),
             *("--agent", f"{PACKAGE}.agent:TuiAgent", "--env", f"{PACKAGE}.bubblewrap:Bubblewrap"),
-            *(
-                "--agent-kwarg",
-                "max_turns=5",
-            ),  # So the run ends with status 3, which must be graded.
+            *("--agent-kwarg", "max_turns=5"),  # The run ends with status 3, which must be graded.
         ]
         offline = {"HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
         subprocess.run(command, env=os.environ | offline, check=True)

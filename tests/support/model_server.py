@@ -6,7 +6,7 @@ import time
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.protocols import PROTOCOLS
+from tests.support.protocols import PROTOCOLS, server_sent_event
 from tests.support.script import Fail, Say, Seen, in_order
 
 KEY = "dummy-key"
@@ -112,8 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.server.held.append(say)
                 say.begun.set()
                 say.release.wait()
-            name = f"event: {frame['type']}\n" if "type" in frame else ""
-            data = f"{name}data: {frame if isinstance(frame, str) else json.dumps(frame)}\n\n"
+            data = server_sent_event(frame)
             self.wfile.write(f"{len(data):x}\r\n{data}\r\n".encode())
         self.wfile.write(b"0\r\n\r\n")
 

@@ -1,5 +1,7 @@
 """The server's side of the three protocols: reading a request, and streaming a reply."""
 
+import json
+
 from tests.support.script import Entry
 
 SIGNATURE = "signed-by-the-loopback-model"
@@ -13,6 +15,11 @@ def _text(content):
 
 def _halves(text):
     return [half for half in (text[: len(text) // 2], text[len(text) // 2 :]) if half]
+
+
+def server_sent_event(frame):
+    name = f"event: {frame['type']}\n" if "type" in frame else ""
+    return f"{name}data: {frame if isinstance(frame, str) else json.dumps(frame)}\n\n"
 
 
 def read_messages(body):

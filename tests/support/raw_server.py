@@ -1,13 +1,12 @@
 """A loopback server that answers with given bytes, and one request to it through a provider."""
 
-import json
 import os
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import patch
 
-from tests.support.protocols import PROTOCOLS
+from tests.support.protocols import PROTOCOLS, server_sent_event
 from tests.support.script import Say
 from tui_agent.config.sections.models import ProviderSettings
 from tui_agent.domain.messages import UserMessage
@@ -41,11 +40,7 @@ class Outcome:
 
 
 def events(frames):
-    text = ""
-    for frame in frames:
-        name = f"event: {frame['type']}\n" if "type" in frame else ""
-        text += f"{name}data: {frame if isinstance(frame, str) else json.dumps(frame)}\n\n"
-    return text.encode()
+    return "".join(map(server_sent_event, frames)).encode()
 
 
 def good_answer(protocol, say=None):

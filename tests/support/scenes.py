@@ -1,6 +1,13 @@
 """A run with a child in each state, for looking at the side panes."""
 
-from tests.support.plans import plan_and_dispatch, reaches, task, team, write_and_report
+from tests.support.plans import (
+    plan_and_dispatch,
+    reaches,
+    task,
+    team,
+    waiting_root,
+    write_and_report,
+)
 from tests.support.script import Fail, Say, call
 
 
@@ -12,11 +19,7 @@ def held():
 async def dispatched(ui, model, *later, **children):
     """Plan a task for each child, and `later` ones; the root then leaves all to the user."""
     opening = plan_and_dispatch(*map(task, children), *later)
-
-    def root(seen):
-        return "Waiting." if seen.texts("assistant") else opening
-
-    model.script = team(root, **children)
+    model.script = team(waiting_root(opening), **children)
     await ui.submit("Add the feature")
     await ui.until(lambda: ui.session.state.plan and ui.session.state.plan.accepted)
 

@@ -149,9 +149,6 @@ class Ui:
             await self.session.idle()
         await self.settle()
 
-    def save_svg(self, path):
-        path.write_text(self.app.export_screenshot(), encoding="utf-8")
-
 
 def _key_event(key):
     if len(key) == 1:
