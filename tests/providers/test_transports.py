@@ -139,6 +139,52 @@ async def test_both_give_the_same_errors(server, protocol):
     assert got.text.startswith(f"Cannot reach {server.url}")
 
 
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("status", [302, 307])
+async def test_a_redirect_to_another_origin_is_named_and_not_followed(server, protocol, status):
+    with RawServer() as other:
+        server.answer = Answer(b"", status, {"location": f"{other.url}/v1?token=private"})
+
+        got, _ = await on_both(server, protocol, headers={"x-api-key": "dummy-key"})
+
+    assert not other.requests
+    assert got.kind == "invalid"
+    assert f" redirects to {other.url}, " in got.text
+    assert "private" not in got.text
+
+
+async def test_a_redirect_within_the_origin_is_followed(server):
+    server.answer = Answer(b"", 307, {"location": "/moved"})
+    server.answers_by_path["/moved"] = good_answer("anthropic")
+
+    got, (_, moved) = await on_both(server, "anthropic")
+
+    assert (got.text, moved.headers["authorization"]) == ("Hi.", "Bearer dummy-key")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Answer(b"x" * 493 + b"dummy-key, and more", 400),
+        Answer(b"x" + b" " * 3993 + b"dummy-key", 400),
+        Answer(b"Bad dummy-key.and-its-suffix", 400),
+        Answer(b'event: message_start\ndata: "dummy-key \xff"\n\n'),
+    ],
+    ids=["at the cut", "after spaces", "inside a header", "unreadable"],
+)
+@pytest.mark.parametrize("transport", ["direct", "sdk"])
+async def test_no_part_of_a_secret_is_left_in_an_error(server, answer, transport):
+    server.answer, headers = answer, {"x-token": "dummy-key.and-its-suffix"}
+
+    got = await outcome(
+        base_url=server.url, protocol="anthropic", transport=transport, headers=headers
+    )
+
+    assert "***" in got.text
+    assert "dummy" not in got.text
+    assert "suffix" not in got.text
+
+
 BAD_KEY = {"message": "Incorrect API key provided: dummy-key"}
 
 
@@ -205,6 +251,11 @@ async def test_bedrock_signs_with_the_aws_login_or_takes_a_key(server, monkeypat
     assert signed.path == "/model/model/invoke-with-response-stream"
     assert signed.headers["authorization"].startswith("AWS4-HMAC-SHA256 Credential=DUMMYID/")
     assert keyed.headers["authorization"] == "Bearer dummy-key"
+
+    with RawServer() as other:
+        server.answer = Answer(b"", 307, {"location": other.url})
+        assert f"redirects to {other.url}, " in (await outcome("bedrock")).text
+    assert not other.requests
 
 
 async def test_vertex_trades_a_service_account_for_a_token(server, monkeypatch, tmp_path):

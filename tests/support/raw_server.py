@@ -73,6 +73,7 @@ class RawServer(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.answer = Answer(b"")
+        self.answers_by_path = {}
         self.requests = []
 
     def __enter__(self):
@@ -89,12 +90,15 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["content-length"]))
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): ", ".join(self.headers.get_all(name)) for name in self.headers}
         self.server.requests.append(Sent(self.path, headers, body))
-        answer = self.server.answer
+        answer = self.server.answers_by_path.get(self.path, self.server.answer)
         self.send_response(answer.status)
         for name, value in ({"content-type": "text/event-stream"} | answer.headers).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(answer.body)
+
+    def do_GET(self):
+        self.do_POST()

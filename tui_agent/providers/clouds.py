@@ -131,7 +131,8 @@ class CloudProvider(SdkProvider):
         except (self._sdk.APIError, ConfigError):
             raise
         except Exception as error:  # Each cloud's library has errors of its own.
-            name, reason = self._endpoint.settings.cloud, one_line(str(error), 500).rstrip(".")
+            name = self._endpoint.settings.cloud
+            reason = one_line(self._masked(str(error)), 500).rstrip(".")
             problem = f"Cannot sign in to {name}: {reason}. Check {self._endpoint.key_source}."
             raise ProviderError("auth", problem) from error
 

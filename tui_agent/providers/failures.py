@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 
 from tui_agent.config.model_services import REMEDIES
@@ -90,10 +90,17 @@ _FINAL = re.compile(r"invalid_(request|prompt)|policy|content_filter|residency|n
 _BAD_GENERATION = re.compile(r"tool_use_failed|output_parse_failed|error parsing tool call")
 
 
-def classify(status: int | None, body: object, retry_after: float | None = None) -> ProviderError:
+def classify(
+    status: int | None,
+    body: object,
+    retry_after: float | None = None,
+    *,
+    mask: Callable[[str], str] = str,
+) -> ProviderError:
     """Turn a server's error into a `ProviderError`.
 
-    `status` is None for an error that arrived inside a stream.
+    `status` is None for an error that arrived inside a stream. `mask` hides the secrets in the
+    message before it is shortened.
     """
     body = body[0] if isinstance(body, list) and body else body
     error = body.get("error") or body if isinstance(body, dict) else body
@@ -104,7 +111,7 @@ def classify(status: int | None, body: object, retry_after: float | None = None)
     kind = _fault_in_request(status, text) or _kind(status, text, wait)
     stated = _WINDOW.search(text) if kind == "overflow" else None
     window = int(stated[1]) if stated else None
-    message = one_line(_message(error), 500)
+    message = one_line(mask(_message(error)), 500)
     if remedy := next((advice for phrase, advice in REMEDIES.items() if phrase in message), None):
         message = f"{message.rstrip('.')}. {remedy}"
     most = _MOST_TOOLS.search(text)

@@ -19,7 +19,7 @@ from tui_agent.config.sections.models import ProviderSettings
 from tui_agent.config.slow_imports import import_heavy
 from tui_agent.domain.base import Json
 from tui_agent.domain.errors import ConfigError
-from tui_agent.domain.text import encodable
+from tui_agent.domain.text import encodable, printable
 from tui_agent.providers.contract import OnDelta, ProviderError, Reply, Request
 from tui_agent.providers.wire import Decoder, StreamError, WireFormat
 
@@ -65,6 +65,7 @@ class HttpProvider(ABC):
         self._headers |= {name.lower(): value for name, value in endpoint.settings.headers.items()}
         _check_headers(self._headers)
         self._http: Any = None
+        self._origins: set[tuple[str, bytes]] = set()  # The only ones that requests may go to.
         self._loaded = False
         self._loading = asyncio.Lock()
 
@@ -93,7 +94,8 @@ class HttpProvider(ABC):
         except StreamError as error:
             raise self._server_error(None, error.body) from None
         except _UNREADABLE as error:
-            problem = f"{self._address} sent a reply that cannot be read ({error!r})."
+            reason = self._masked(repr(error))
+            problem = f"{self._address} sent a reply that cannot be read ({reason})."
             raise ProviderError("invalid", f"{problem} Check the provider's protocol.") from error
 
     async def list_models(self) -> list[str]:
@@ -139,7 +141,11 @@ class HttpProvider(ABC):
         self._routes = RoutingTransport()
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
         self._http = httpx2.AsyncClient(
-            transport=self._routes, trust_env=False, timeout=timeout, follow_redirects=True
+            transport=self._routes,
+            trust_env=False,
+            timeout=timeout,
+            follow_redirects=True,
+            event_hooks={"request": [self._require_own_origin]},
         )
 
     def _check_route(self) -> None:
@@ -147,9 +153,26 @@ class HttpProvider(ABC):
         import httpx2
 
         try:
-            self._routes.pool_for(httpx2.URL(self._base_url))
+            url = httpx2.URL(self._base_url)
+            self._routes.pool_for(url)
         except httpx2.InvalidURL as error:
             raise ConfigError(f"{self._address!r} or its proxy is no URL: {error}") from None
+        self._origins = {(url.scheme, url.netloc)}
+        if url.port is None:  # A server may move its clients from port 80 to HTTPS.
+            self._origins.add(("https", url.netloc))
+
+    async def _require_own_origin(self, request: Any) -> None:
+        """Refuse a redirect to another server, which would get the conversation and the keys.
+
+        httpx2 would remove only `Authorization` from the request.
+        """
+        scheme, netloc = request.url.scheme, request.url.netloc
+        if (scheme, netloc) not in self._origins:
+            raise ProviderError(
+                "invalid",
+                f"{self._address} redirects to {scheme}://{netloc.decode()}, so the request was "
+                "stopped. If you trust that server with your key, make it the provider's address.",
+            )
 
     @property
     def _address(self) -> str:
@@ -185,6 +208,8 @@ class HttpProvider(ABC):
             )
 
     def _connection_error(self, error: BaseException) -> ProviderError:
+        if isinstance(error, ProviderError):  # An SDK wraps the refusal of a redirect.
+            return error.with_message(str(error))
         cause: BaseException | None = error
         while cause and not isinstance(cause, ssl.SSLError):
             cause = cause.__cause__ or cause.__context__
@@ -200,9 +225,10 @@ class HttpProvider(ABC):
                 f"{self._address}, or its proxy, does not speak HTTPS: {error}. "
                 "If it is a plain server, start its address with http://.",
             )
+        reason = self._masked(str(error)).rstrip(".") or type(error).__name__
         return ProviderError(
             "disconnected",
-            f"Cannot reach {self._address}: {str(error).rstrip('.') or type(error).__name__}. "
+            f"Cannot reach {self._address}: {reason}. "
             "Check that the server is running and that its address is right.",
         )
 
@@ -218,10 +244,8 @@ class HttpProvider(ABC):
         """Explain what the server said. `status` is None for an error inside a stream."""
         from tui_agent.providers.failures import classify  # Its patterns are slow to compile.
 
-        failure = classify(status, body, seconds)
+        failure = classify(status, body, seconds, mask=self._masked)
         said = str(failure).rstrip(".")
-        for secret in (self._endpoint.key, *self._headers.values()):
-            said = said.replace(secret, "***") if len(secret) >= _SHORTEST_SECRET else said
         if failure.kind == "auth":
             text = f"{self._address} refused the key: {said}. Check {self._endpoint.key_source}."
         else:
@@ -229,6 +253,13 @@ class HttpProvider(ABC):
         if status == 404:
             text += " Check the model's name, and the provider's address and protocol."
         return failure.with_message(text)
+
+    def _masked(self, text: str) -> str:
+        """Hide the key and the headers' values. Cut a text only after this, or a part survives."""
+        text = printable(text)
+        for secret in sorted((self._endpoint.key, *self._headers.values()), key=len, reverse=True):
+            text = text.replace(secret, "***") if len(secret) >= _SHORTEST_SECRET else text
+        return text
 
 
 def usual_address(sdk: str) -> str:

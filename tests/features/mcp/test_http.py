@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.calls import results_of
 from tests.support.mcp import GuardedServer, slash
+from tests.support.raw_server import Answer, RawServer
 from tests.support.script import call
 from tests.support.sessions import until
 
@@ -40,6 +41,20 @@ async def test_a_header_variable_is_expanded_or_named_and_never_kept(
     assert result.status == "ok"
     files = [path for path in home.rglob("*") if path.is_file()]
     assert not [path for path in files if b"-secret" in path.read_bytes()]
+
+
+@pytest.mark.parametrize("transport", ["http", "sse"])
+async def test_a_redirect_to_another_origin_is_named_and_not_followed(connect, transport):
+    with RawServer() as server, RawServer() as other:
+        server.answer = Answer(b"", 307, {"location": f"{other.url}/mcp"})
+        entry = {"type": transport, "url": server.url, "headers": {"X-Api-Key": "dummy-key"}}
+        session = await connect({"web": entry})
+
+        said = (await slash(session, "/mcp reconnect web")).text
+
+    assert server.requests
+    assert not other.requests
+    assert other.url in said
 
 
 async def test_a_restarted_server_is_rejoined_and_a_dead_one_fails_only_the_call(

@@ -29,6 +29,8 @@ from tui_agent.domain.messages import AssistantMessage, ToolResult, UserMessage
 from tui_agent.domain.plan_edits import EditTask
 from tui_agent.domain.signals import Delta, ToolOutput
 from tui_agent.features.orchestration.external import program
+from tui_agent.features.orchestration.external.boundary import Launch
+from tui_agent.features.orchestration.external.program import Program
 from tui_agent.features.orchestration.plan.roles import configured_roles
 
 
@@ -489,3 +491,13 @@ def test_doctor_lists_agents_and_a_repositorys_command_needs_trust(
     assert "/sh can work on tasks" in " ".join(cli("doctor").out.split())
     (repo / "my agent.sh").write_text("false")
     assert "/true can work on tasks" in " ".join(cli("doctor").out.split())
+
+
+async def test_no_part_of_a_key_is_quoted_from_a_long_line_of_output(tmp_path):
+    printing = ["/bin/sh", "-c", 'printf "%03994d$MY_TOKEN\\n" 0']
+    program = Program(Launch(printing, tmp_path, {"MY_TOKEN": "dummy-key"}, False))
+
+    assert await program.receive() is None
+    await program.close()
+
+    assert program.last_output.endswith("0[redacted]`")

@@ -220,6 +220,9 @@ class McpConnection:
                 said += f" The user must first open: {json.dumps(error.error.data)}"
             case httpx2.TransportError():
                 kind, said = Disconnected, f"Cannot reach it: {said}"
+            case httpx2.HTTPStatusError() if moved := error.response.next_request:
+                target = moved.url.copy_with(userinfo=b"", query=None, fragment=None)
+                said = f"It redirects to {target}. If you trust that server, make it the `url`."
             case httpx2.HTTPStatusError():
                 said = trouble
             case _ if self._server.url:

@@ -110,6 +110,6 @@ class Program:
             self._messages.put_nowait(message)
             return
         self._stray_lines += 1
-        self._last_stray_line = line[:_KEPT_ERROR_BYTES].decode(errors="replace")
+        self._last_stray_line = line[-_KEPT_ERROR_BYTES:].decode(errors="replace")
         if self._stray_lines > MAX_STRAY_LINES:
             self._end("does not speak the Agent Client Protocol")
