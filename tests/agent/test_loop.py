@@ -1,8 +1,13 @@
+import asyncio
+
 import pytest
 
 from tests.support.script import Call, Say, call
 from tests.support.sessions import answer, ask, next_item, until, watch
+from tui_agent.agent.hooks import TurnHooks
+from tui_agent.domain.agents import ROOT
 from tui_agent.domain.commands.session import Interrupt, Prompt, SetModel
+from tui_agent.domain.events.agent import InputQueued
 from tui_agent.domain.signals import Delta, ToolOutput
 
 PROTOCOLS = ["anthropic", "openai", "openai-chat"]
@@ -61,6 +66,46 @@ async def test_interrupt_keeps_what_was_streamed_and_returns_what_was_queued(ope
 
     assert session.state.root.last_text == "first half,"
     assert not session.busy
+
+
+async def test_interrupt_stops_a_turn_that_has_not_taken_its_first_step(open_session, model):
+    model.reply("First.", "Second.")
+    session = await open_session()
+    await ask(session)
+    context, stops = session._context, []
+    # A fold runs just before the input wakes the agent, so this task is ahead of the turn's.
+    context.journal.fold(
+        lambda _: stops.append(asyncio.create_task(context.agents.interrupt(ROOT))), InputQueued
+    )
+
+    await ask(session)
+
+    await asyncio.gather(*stops)
+    assert (session.state.root.outcome, len(model.requests)) == ("interrupted", 1)
+
+
+async def test_interrupt_between_two_turns_stops_the_second(open_session, model):
+    ending = asyncio.Event()
+
+    class SlowEnding(TurnHooks):
+        async def after_turn(self, agent):
+            if not ending.is_set():
+                ending.set()
+                await asyncio.Event().wait()
+
+    model.reply(call("write_file", path="new.txt", content="x"), "First.", "Second.")
+    session = await open_session()
+    session._context.agents.hooks.append(SlowEnding())
+    await session.send(Prompt("Go"))
+    await next_item(session)
+    await session.send(Prompt("afterwards", delivery="follow_up"))
+    await answer(session, "allow")
+    await ending.wait()
+
+    assert await session.send(Interrupt()) == ["afterwards"]
+
+    await session.idle()
+    assert (session.state.root.outcome, len(model.requests)) == ("interrupted", 2)
 
 
 async def test_interrupt_withdraws_the_open_request(open_session, model):

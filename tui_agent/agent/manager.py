@@ -93,10 +93,13 @@ class AgentManager:
             if owner == agent_id:
                 future.cancel()
         self._called_again.discard(agent_id)
-        if turn := self._turns.get(agent_id):
-            if not turn.cancelling():
-                turn.cancel()
+        while turn := self._turns.get(agent_id):
+            # A task that is cancelled before its first step never runs, and would record no end.
+            asyncio.get_running_loop().call_soon(_cancel_once, turn)
             await asyncio.wait([turn])
+            # A turn that was already ending counts as done, so queued input starts another.
+            if self._journal.state.agents[agent_id].outcome != "done":
+                return
 
     async def settle_crashed_turns(self) -> None:
         def settled(state: SessionState) -> Iterator[Event]:
@@ -154,3 +157,8 @@ class AgentManager:
         event = update.event if isinstance(update, Record) else None
         if isinstance(event, InputQueued) and event.input.delivery != "note":
             self.wake(event.agent_id)
+
+
+def _cancel_once(turn: asyncio.Task[None]) -> None:
+    if not turn.cancelling():
+        turn.cancel()
