@@ -7,7 +7,7 @@ import pytest
 from tests.support.process import start
 from tests.support.script import Call, Say, call
 from tests.support.sessions import ask, until, watch
-from tests.support.shell import Lifeline, run, with_and_without_sandbox
+from tests.support.shell import Lifeline, needs_sandbox, run, with_and_without_sandbox
 from tui_agent.domain.commands.session import Interrupt, Prompt
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.signals import ToolOutput
@@ -138,6 +138,30 @@ async def test_a_job_wakes_the_agent_when_it_ends(open_session, model, repo):
     await until(session, lambda: session.state.root.last_text == "Seen.")
     assert "Job 1 (exit 3)" in model.requests[-1].news
     assert "built" in model.requests[-1].news
+
+
+@needs_sandbox
+@pytest.mark.parametrize("background", [True, False])
+async def test_a_job_is_told_what_the_sandbox_refused(open_session, model, repo, background):
+    session = await open_session(permission_mode="bypass", sandbox="on")
+    command = "(until [ -e go ]; do sleep 0.01; done; echo >> .git/config)"
+    await run(session, model, command if background else f"{command} &", background=background)
+    model.reply(
+        Say(calls=[Call("bash", {"command": "touch go"}), Call("job", {"action": "wait"})]), "Seen."
+    )
+
+    await ask(session)
+
+    assert "run it again with `escalate`" in model.requests[-1].news
+
+
+@needs_sandbox
+async def test_a_job_that_is_refused_before_its_call_returns_is_told_too(open_session, model):
+    session = await open_session(permission_mode="bypass", sandbox="on")
+
+    result = await run(session, model, "(echo >> .git/config; sleep 300) &")
+
+    assert "run it again with `escalate`" in result
 
 
 async def test_the_user_can_stop_a_job(open_session, model, lifeline):

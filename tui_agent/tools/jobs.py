@@ -32,11 +32,11 @@ class BackgroundJob(Struct):
     command: str
     process: Process
     capture: Capture
+    explain: Callable[[str], list[str]]  # The sandbox's part in what it printed.
     left_over: bool
     ending: str = ""
     attended: bool = False  # A call is about to give its end, which then needs no message.
     over: asyncio.Event = field(default_factory=asyncio.Event)
-    explain: Callable[[str], list[str]] | None = None  # The sandbox's part in what it printed.
 
     @property
     def line(self) -> str:
@@ -48,7 +48,7 @@ class BackgroundJob(Struct):
         A running job gets the sandbox hints too, since it may be retrying for ever.
         """
         text = self.capture.take()
-        hints = self.explain(text) if self.explain and self.ending != "exit 0" else []
+        hints = self.explain(text) if self.ending != "exit 0" else []
         return "\n".join([text.rstrip(), *(f"[{hint}]" for hint in hints)]) if hints else text
 
     async def stop(self, *, quietly: bool = True) -> None:
@@ -74,10 +74,17 @@ class BackgroundJobs:
         return [job for job in live if agent_id in (None, job.agent_id)]
 
     def adopt(
-        self, agent_id: str, command: str, process: Process, capture: Capture, *, left_over: bool
+        self,
+        agent_id: str,
+        command: str,
+        process: Process,
+        capture: Capture,
+        explain: Callable[[str], list[str]],
+        *,
+        left_over: bool,
     ) -> BackgroundJob:
         job = BackgroundJob(
-            str(next(self._numbers)), agent_id, command, process, capture, left_over
+            str(next(self._numbers)), agent_id, command, process, capture, explain, left_over
         )
         self.all[job.id] = job
         self._spawn(self._watch(job))

@@ -97,8 +97,9 @@ class Bash(Tool[BashArguments]):
         blame = partial(sandbox_hints, command, confinement, grant)
         if arguments.background:
             live.close()
-            job = self._jobs.adopt(context.agent.id, command, process, capture, left_over=False)
-            job.explain = blame
+            job = self._jobs.adopt(
+                context.agent.id, command, process, capture, blame, left_over=False
+            )
             return Output(f"Started as job {job.id}.", f"job {job.id}")
         timeout = min(arguments.timeout, MAX_SECONDS)
         try:
@@ -116,11 +117,15 @@ class Bash(Tool[BashArguments]):
             hints = await asyncio.to_thread(blame, text, timed_out=status is None)
             notes = [ending, *hints]
             notes += [prompt(__name__, "bash_no_terminal")] if _NO_TERMINAL.search(text) else []
+        elif lingers:  # This is the job's first output, which no later read repeats.
+            notes = await asyncio.to_thread(blame, text)
         if sandboxed and grant.writes and _GIT_STOPPED_HALFWAY.search(text):
             notes.append(prompt(__name__, "bash_git_partial"))
         for_model = tuple(f"[{note}]" for note in notes)
         if lingers:
-            job = self._jobs.adopt(context.agent.id, command, process, capture, left_over=True)
+            job = self._jobs.adopt(
+                context.agent.id, command, process, capture, blame, left_over=True
+            )
             notes.append(f"What it started is still running, as job {job.id}.")
         if notes:
             text = "\n".join([text.rstrip(), *(f"[{note}]" for note in notes)]).lstrip("\n")
