@@ -21,6 +21,7 @@ from tui_agent.config.lenient import folded, lookup
 from tui_agent.config.paths import Project
 from tui_agent.config.resources import prompt
 from tui_agent.config.sources import LoadedFiles
+from tui_agent.domain.access import FILE_WRITING_TOOLS
 from tui_agent.domain.agents import Role
 from tui_agent.domain.errors import ConfigError, Refusal
 from tui_agent.domain.prefixed_names import resolve_name
@@ -40,7 +41,6 @@ _USER_FOLDERS = (
     "~/.config/opencode/agents",
     "~/.config/opencode/agent",
 )
-_WRITERS = ("edit_file", "write_file", "delete_file")
 _OUR_TOOLS = {
     "read": ("read_file", "outline"),
     "edit": ("edit_file",),
@@ -218,7 +218,10 @@ def _not_plainly_allowed(document: Document, warn: Warn) -> Iterator[str]:
         if effects != {"allow"}:
             if effects != {"deny"}:
                 warn(f"A role cannot have rules of its own for {tool}, so it does not get that.")
-            tools = {"*": ("bash", "webfetch", "websearch", *_WRITERS), "edit": _WRITERS}
+            tools = {
+                "*": ("bash", "webfetch", "websearch", *FILE_WRITING_TOOLS),
+                "edit": FILE_WRITING_TOOLS,
+            }
             yield from tools.get(str(tool).lower(), [str(tool), *mcp_names(str(tool))])
 
 

@@ -14,6 +14,7 @@ _MODE_SPELLINGS: dict[str, Mode] = {mode: mode for mode in MODES} | {
     "dontAsk": "dont-ask",
     "bypassPermissions": "bypass",
 }
+FILE_WRITING_TOOLS = ("edit_file", "write_file", "delete_file")
 
 
 def parse_mode(name: str) -> Mode:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tui_agent.agent.manager import AgentManager, runtime_message
 from tui_agent.config.resources import prompt
+from tui_agent.domain.access import FILE_WRITING_TOOLS
 from tui_agent.domain.agent_state import AgentState
 from tui_agent.domain.agents import AgentKind, AgentSpec, Role
 from tui_agent.domain.base import Data, new_id
@@ -24,7 +25,6 @@ from tui_agent.tools.arguments import schema_of
 from tui_agent.tools.contract import Context, Output, SessionTool
 
 AT_ONCE = 20
-_WRITING_TOOLS = ("write_file", "edit_file", "delete_file")
 
 
 class SubagentArguments(Data, frozen=True):
@@ -72,7 +72,7 @@ class Subagent(SessionTool[SubagentArguments], SelectsByName):
         if role is None:
             raise Refusal(f"There is no role {name!r}. The roles: {', '.join(self._roles)}.")
         role.require_built_in("a sub-agent")
-        return replace(role, read_only=True, denied_tools=role.denied_tools + _WRITING_TOOLS)
+        return replace(role, read_only=True, denied_tools=role.denied_tools + FILE_WRITING_TOOLS)
 
     def _spec(self, role: Role, context: Context) -> AgentSpec:
         parent, agents = context.agent, self._journal.state.agents.values()

@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 from tui_agent.compat.roles import find_roles
 from tui_agent.config.resources import prompt
 from tui_agent.config.sections.orchestration import ChildSettings, RoleChanges, RoleSettings
+from tui_agent.domain.access import FILE_WRITING_TOOLS
 from tui_agent.domain.agents import Role
 from tui_agent.domain.commands.plan import RoleInfo
 from tui_agent.domain.errors import Refusal
@@ -16,7 +17,6 @@ from tui_agent.features.orchestration.external.catalogue import installed_agents
 from tui_agent.session.runtime_context import RuntimeContext
 
 MAX_REQUESTS = 200
-_WRITERS = ("write_file", "edit_file", "delete_file")
 
 
 def configured_roles(
@@ -56,7 +56,9 @@ def equip_role(role: Role, *protocol_tools: str, read_only: bool = False, words:
     needed = ("board_post", "board_read", *protocol_tools)
     unneeded = {"report", "candidate", "teammate"} - set(needed)
     read_only = read_only or role.read_only
-    denied = {*role.denied_tools, *unneeded, *(_WRITERS if read_only else ())} - set(needed)
+    denied = {*role.denied_tools, *unneeded, *(FILE_WRITING_TOOLS if read_only else ())} - set(
+        needed
+    )
     own_tools = () if role.agent else role.tools  # Another program brings the rest itself.
     return replace(
         role,
