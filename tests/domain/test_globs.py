@@ -3,6 +3,7 @@ import random
 import pytest
 from pathspec import GitIgnoreSpec
 
+from tests.support.repository import git, write
 from tui_agent.domain.globs import expand_choices, path_patterns
 
 
@@ -40,3 +41,15 @@ def test_choices_are_expanded_up_to_a_limit():
 def test_punctuation_in_a_set_is_literal_and_warns_of_nothing(pattern, path):
     assert path_patterns([pattern]).match_file(path)
     assert not path_patterns([pattern]).match_file("z")
+
+
+@pytest.mark.parametrize(
+    "line", ["[user-id]", "[!z-a]", "[a-cz-x]", "\\[z-a]", "!", "build\\", "[", "/", "\\"]
+)
+def test_a_line_that_git_tolerates_matches_what_git_matches(repo, line):
+    names = [*"abdiruxz-", "[z-a]", "build", "kept.log"]
+    write(repo, {".gitignore": f"{line}\n*.log\n"})
+
+    ignored = git(repo, "check-ignore", "--", *names).split()
+
+    assert list(path_patterns([line, "*.log"]).match_files(names)) == ignored

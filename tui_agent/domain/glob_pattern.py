@@ -10,6 +10,8 @@ _STAR, _FIRST_FOLDERS, _FOLDERS = "[^/]*", "^(?:.+/)?", "(?:/.+)?"
 _ESCAPE_OR_SET = re.compile(r"\\.|\[(\^?+.[^\]]*)\]", re.DOTALL)
 # Python warns of these in a set, as they may become operators. pathspec leaves them unescaped.
 _RESERVED_IN_SET = re.compile(r"[\[&~|]|(?<=[^^]-)-")
+_ESCAPE_OR_GLOB_SET = re.compile(r"\\.|(\[[!^]?+)(.[^\]]*)\]")
+_RANGE = re.compile(r"(.)-(.)")
 
 
 class GlobPattern(GitIgnoreSpecPattern):
@@ -40,6 +42,18 @@ class GlobPattern(GitIgnoreSpecPattern):
             return regex
         first, *middle, last = regex.split(_STAR)
         return first + "".join(f"(?>{_STAR}?{part})" for part in middle) + _STAR + last
+
+
+def without_backward_ranges(line: str) -> str:
+    """The line with each range such as the `r-i` of `[user-id]` cut to its first character."""
+
+    def rewrite(found: re.Match[str]) -> str:
+        if not found[1]:
+            return found[0]
+        members = _RANGE.sub(lambda ends: ends[0] if ends[1] <= ends[2] else ends[1], found[2])
+        return f"{found[1]}{members}]"
+
+    return _ESCAPE_OR_GLOB_SET.sub(rewrite, line)
 
 
 def _escaped_set(match: re.Match[str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,13 +12,24 @@ MAX_CHOICES = 256
 _CHOICE = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 
 
-def path_patterns(lines: Iterable[str]) -> "GitIgnoreSpec":
-    """Compile lines in .gitignore syntax. Raises `ValueError` or `re.error` for an invalid one."""
+def path_patterns(lines: Iterable[str], *, strict: bool = False) -> "GitIgnoreSpec":
+    """Compile lines in .gitignore syntax.
+
+    As in git, a backward range matches only its first character, and an invalid line matches
+    nothing. With `strict`, both raise `ValueError` or `re.error`.
+    """
     from pathspec import GitIgnoreSpec
 
-    from tui_agent.domain.glob_pattern import GlobPattern
+    from tui_agent.domain.glob_pattern import GlobPattern, without_backward_ranges
 
-    return GitIgnoreSpec([GlobPattern(line) for line in lines if line], backend="simple")
+    patterns = []
+    for line in filter(None, lines):
+        if strict:
+            patterns.append(GlobPattern(line))
+        else:
+            with suppress(ValueError, re.error):
+                patterns.append(GlobPattern(without_backward_ranges(line)))
+    return GitIgnoreSpec(patterns, backend="simple")
 
 
 def expand_choices(pattern: str) -> list[str]:

@@ -72,7 +72,8 @@ def name_filter(pattern: str) -> NameFilter:
     written = re.sub(r"^\./", "/", comparable_name(pattern).removeprefix("!"))
     try:
         choices = expand_choices(re.sub("^#", r"\\#", written))
-        spec = path_patterns(each for choice in choices for each in _bracket_readings(choice))
+        readings = (each for choice in choices for each in _bracket_readings(choice))
+        spec = path_patterns(readings, strict=True)
     except (ValueError, re.error) as error:
         problem = f"{pattern!r} is no file pattern ({error})."
         raise Refusal(f"{problem} Write it like src/**/*.py.") from None
@@ -85,7 +86,7 @@ def _bracket_readings(pattern: str) -> Iterator[str]:
     for readings in parts[1::2]:
         literal = re.sub(r"([\[\]])", r"\\\1", readings[0])
         try:
-            path_patterns(readings)
+            path_patterns(readings, strict=True)
         except (ValueError, re.error):  # As a set, `[user-id]` has the backward range r-i.
             readings.clear()
         readings.append(literal)

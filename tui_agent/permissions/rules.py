@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from tui_agent.domain.access import FILE_WRITING_TOOLS
 from tui_agent.domain.errors import ConfigError
 from tui_agent.domain.globs import path_patterns
 
@@ -22,13 +23,12 @@ STRICTEST_FIRST: tuple[Verdict, ...] = ("deny", "ask", "allow")
 
 _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _READING_TOOLS = ("read_file", "glob", "grep", "outline")
-_EDITING_TOOLS = ("edit_file", "write_file", "delete_file")
-_FILE_TOOLS = _READING_TOOLS + _EDITING_TOOLS
+_FILE_TOOLS = _READING_TOOLS + FILE_WRITING_TOOLS
 _FAMILIES = {
     member: name
     for name, members in {
         "read": _READING_TOOLS,
-        "edit": ("write", "multiedit", *_EDITING_TOOLS),
+        "edit": ("write", "multiedit", *FILE_WRITING_TOOLS),
         "webfetch": ("web_fetch",),
         "websearch": ("web_search",),
         "subagent": ("task", "agent"),
@@ -145,7 +145,7 @@ class Rule(Struct, frozen=True, dict=True):
         elif pattern.startswith(("#", "!")):
             pattern = "\\" + pattern
         bases = {str(base), os.path.realpath(base)} if base else set()
-        return bases, path_patterns([pattern])
+        return bases, path_patterns([pattern], strict=True)
 
 
 def _fits(text: str, runs: list[str]) -> bool:

@@ -50,7 +50,7 @@ def read_rule(path: Path, root: Path) -> tuple[str, "GitIgnoreSpec | None"]:
         if _EVERY_FILE.intersection(patterns):
             return document.body, None
         if patterns:
-            return document.body, path_patterns(_from_both_tops(patterns, path, root))
+            return document.body, path_patterns(_from_both_tops(patterns, path, root), strict=True)
     except (ValueError, re.error) as error:
         raise ConfigError(f"{path}: one of its file patterns is wrong ({error}).") from None
     if not {".cursor", ".github"}.intersection(path.parent.parts[-5:]) or not document.fields:
