@@ -36,6 +36,7 @@ from tui_agent.domain.events.session import (
 from tui_agent.domain.inbox import AGENT_CONSENT, InboxItem
 from tui_agent.domain.messages import Usage
 from tui_agent.domain.plan import Plan, Step, listed
+from tui_agent.domain.prefixed_names import resolve_name
 from tui_agent.domain.signals import CheckProgress
 from tui_agent.domain.tasks import WORKING, Task
 from tui_agent.domain.teammates import Teammate
@@ -112,7 +113,9 @@ class SessionState(Struct):
         """Whether the task cannot go on until the user allows its agent's first use."""
         questions = (item for item in self.inbox.values() if item.topic == AGENT_CONSENT)
         is_due = task.status in WORKING and not task.paused
-        return is_due and any(task.role in item.data.get("roles", ()) for item in questions)
+        return is_due and any(
+            resolve_name(task.role, item.data.get("roles", ())) for item in questions
+        )
 
     def check_of(self, task_id: str) -> CheckProgress | None:
         """The check that this task waits for. One that runs comes before one that is queued."""

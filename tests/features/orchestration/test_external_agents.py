@@ -410,8 +410,10 @@ async def test_an_agent_that_does_not_work_fails_only_its_task(dispatch, stand_i
 
 async def test_no_agent_starts_without_consent(dispatch, stand_in, configure):
     configure(stand_in.settings("other"))
-    tasks = [task(name, role="other") for name in ("one", "two")]
+    tasks = [task("one", role="other"), task("two", role="Other")]
     _, session = await dispatch(*tasks, allowed=["dispatch", "agent_other"])
+    await until(session, lambda: session.state.inbox)
+    await until(session, lambda: all(map(session.state.awaits_consent, session.state.tasks)))
     assert "without a sandbox" in (await answer(session, "deny")).detail
     for name in ("one", "two"):
         assert "has not allowed other" in (await reaches(session, name, "failed")).note

@@ -81,9 +81,9 @@ async def test_with_no_user_it_goes_on_once_nobody_is_left_to_answer(open_sessio
     assert "Nobody has answered your post" in requests_of(model, "one")[1].news
 
 
-async def test_it_goes_on_at_the_time_limit(start, model, configure):
-    configure("[children]\nstall_seconds = 2\n")
-    session = await start(task("one"), one=[blocker(wait=True), done()])
+async def test_it_goes_on_at_the_time_limit_of_its_role_in_any_letter_case(start, model, configure):
+    configure("[roles.implementer]\nstall_seconds = 2\n")
+    session = await start(task("one", role="Implementer"), one=[blocker(wait=True), done()])
 
     await reaches(session, "one", "reported")
 

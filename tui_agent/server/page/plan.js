@@ -32,11 +32,14 @@ onChange(() => {
   $("#posting").hidden = !state.sessionId;
 });
 
+/** A task may name its role in any letter case, and with or without a plugin's prefix. */
+const plainName = (role) => role.toLowerCase().split(":").at(-1);
+
 /** As in the terminal: its child or its check waits for an answer, or its agent for consent. */
 function needsUser({ status, paused, role }, check, agentId) {
   const working = WORKING.includes(status) && !paused;
   const holdsUp = ({ agent_id, topic, data }) =>
-    topic === AGENT_CONSENT ? working && data.roles.includes(role) : (working || check) && agent_id === agentId;
+    topic === AGENT_CONSENT ? working && data.roles.map(plainName).includes(plainName(role)) : (working || check) && agent_id === agentId;
   return state.inbox.some((item) => item.blocking && holdsUp(item));
 }
 

@@ -54,7 +54,8 @@ class UnansweredQuestions:
             self._background.spawn(self._release_when_idle())
 
     async def _release_in_time(self, task: Task) -> None:
-        await asyncio.sleep(self._wait_limit(task.role))
+        role = self._journal.state.agent(task.agent_id).spec.role
+        await asyncio.sleep(self._wait_limit(role.name))
         self._background.spawn(self._release({task.question}))
 
     async def _release_when_idle(self) -> None:
