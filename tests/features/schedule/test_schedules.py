@@ -8,7 +8,7 @@ from tests.support.script import Fail, call
 from tests.support.sessions import PATIENCE, answer, ask, next_item
 from tui_agent.cli.services.schedules import running
 from tui_agent.domain.agents import ROOT, Input
-from tui_agent.domain.commands.schedule import AddSchedule, ListSchedules, RunDueSchedule
+from tui_agent.domain.commands.schedule import AddSchedule, RunDueSchedule
 from tui_agent.domain.commands.session import Prompt, SetMode
 from tui_agent.domain.commands.slash import RunSlashCommand
 from tui_agent.domain.errors import Refusal
@@ -17,10 +17,15 @@ from tui_agent.domain.events.schedule import ScheduleFired
 from tui_agent.domain.messages import UserMessage
 from tui_agent.domain.schedules import RUN_PREFIX, Allowance
 from tui_agent.features.schedule.clock import Clock
+from tui_agent.features.schedule.jobs import ScheduledJobs
 from tui_agent.runtime.scheduling import run_scheduler as scheduler
 from tui_agent.store.log import EventLog
 
 DAILY = AddSchedule("0 9 * * *", "Check the build", "UTC")
+
+
+async def listed(session):
+    return await ScheduledJobs(session._context.runtime.log).listed()
 
 
 @pytest.fixture
@@ -71,7 +76,7 @@ async def test_the_agent_schedules_with_consent_and_the_prompt_runs_once(timed, 
         await session.idle()
 
     assert model.requests[-1].news == "[Scheduled] Look at CI"
-    assert await session.send(ListSchedules()) == []
+    assert await listed(session) == []
 
 
 async def test_two_runtimes_fire_each_time_once_though_the_clock_goes_back(timed, clock, model):
@@ -88,7 +93,7 @@ async def test_two_runtimes_fire_each_time_once_though_the_clock_goes_back(timed
 
     assert len(model.requests) == 2
     await first.context.log.rebuild()
-    (job,) = await session.send(ListSchedules())
+    (job,) = await listed(session)
     assert (job.runs, job.missed, job.next_at) == (2, 0, moment("2030-01-03T09:00Z"))
 
 
@@ -201,7 +206,7 @@ async def test_a_run_that_is_cut_off_is_reported_once(timed, clock, model):
     (item,) = session.state.inbox.values()
     assert "was cut off" in text and "ended during the run" in item.reason
     assert len(model.requests) == 1
-    assert await session.send(ListSchedules()) == []
+    assert await listed(session) == []
     model.reply(call("glob", pattern="*"))
     await ask(session)
     assert "Denied" in model.requests[-1].results[-1]
@@ -220,7 +225,7 @@ async def test_a_time_is_not_used_up_when_its_input_cannot_be_stored(timed, cloc
         patched.setattr(EventLog, "append", fails_last)
         await session.send(RunDueSchedule(job.id))
 
-    assert await session.send(ListSchedules()) == [job]
+    assert await listed(session) == [job]
     assert not session.state.root.queue
 
 
@@ -234,7 +239,7 @@ async def test_slash_command(timed, model):
     assert "once" in (await slash("once '0 12 * * *' Say noon")).text
     assert "Run the tests" in (await slash("")).text
     await session.send(RunSlashCommand((await slash("remove")).options[0].line))
-    assert [job.prompt for job in await session.send(ListSchedules())] == ["Run the tests"]
+    assert [job.prompt for job in await listed(session)] == ["Run the tests"]
     for line, cause in {"add +0m x": "no delay", "add 9": "Write", "remove z": "no sch"}.items():
         with pytest.raises(Refusal, match=cause):
             await slash(line)

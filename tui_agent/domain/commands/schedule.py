@@ -14,14 +14,6 @@ class AddSchedule(Command[Schedule], frozen=True):
     model: str = ""
 
 
-class RemoveSchedule(Command[None], frozen=True):
-    job_id: str
-
-
-class ListSchedules(Command[list[Schedule]], frozen=True):
-    """List the scheduled prompts of the whole project, the soonest first."""
-
-
 class RunDueSchedule(Command[str], frozen=True):
     """Run a job if it belongs to this session and is due.
 

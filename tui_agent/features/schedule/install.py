@@ -4,12 +4,7 @@ from typing import NamedTuple
 
 from tui_agent.agent.hooks import TurnHooks
 from tui_agent.domain.agents import ROOT
-from tui_agent.domain.commands.schedule import (
-    AddSchedule,
-    ListSchedules,
-    RemoveSchedule,
-    RunDueSchedule,
-)
+from tui_agent.domain.commands.schedule import AddSchedule, RunDueSchedule
 from tui_agent.domain.commands.session import Prompt
 from tui_agent.domain.schedules import RUN_PREFIX
 from tui_agent.features.schedule.clock import Clock
@@ -48,8 +43,6 @@ def install(session: SessionContext, clock: Clock) -> ScheduleParts:
     session.slash.add("schedule", "List, add or remove scheduled prompts", commands.slash, USAGE)
     session.inbox.on_answer(TOPIC, runs.answered)
     router.on(AddSchedule, lambda command: commands.add(commands.plan(command)))
-    router.on(RemoveSchedule, lambda command: jobs.remove(command.job_id))
-    router.on(ListSchedules, lambda _: jobs.listed())
     router.on(RunDueSchedule, lambda command: runs.run_due(command.job_id))
     return ScheduleParts(
         allowances, FailedRuns(journal, jobs), runs.report_cut_off, start_queued_run
