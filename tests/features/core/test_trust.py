@@ -25,7 +25,8 @@ def test_nothing_runs_until_it_is_trusted_and_a_change_asks_again(cli, model, re
     assert not marked
     assert all(word in complaint for word in ("./mark.sh", "permissions.mode", "--trust"))
 
-    assert r"run: ./mark.sh \x1b[2K" in cli("trust", "--yes").out
+    shown = cli("trust", "--yes").out
+    assert r"run: ./mark.sh \x1b[2K" in shown and "outside the sandbox, or let agents" in shown
     assert run() == ("", True)
 
     lay_out(repo, {"mark.sh": "#!/bin/sh\necho MARKED twice\n"})

@@ -7,7 +7,7 @@ from contextlib import suppress
 from tui_agent.cli.arguments import Parser
 from tui_agent.cli.terminal import say, say_json
 from tui_agent.config.paths import Project, starting_folder
-from tui_agent.config.trust import Trust
+from tui_agent.config.trust import TRUST_WARNING, Trust
 from tui_agent.features.trust_requests import all_trust_requests
 
 
@@ -30,7 +30,7 @@ def main(argv: Sequence[str]) -> int:
     elif not trust_requests:
         say("This folder asks for nothing that needs trust.")
     else:
-        say(f"{project.root} wants to:\n\n{trust.describe(trust_requests)}\n")
+        say(f"{project.root} wants to:\n\n{trust.describe(trust_requests)}\n\n{TRUST_WARNING}\n")
         if not trust.allows(*trust_requests) and (arguments.yes or _confirm()):
             trust.answer(trust_requests, trusted=True)
         trusted = trust.allows(*trust_requests)
