@@ -23,7 +23,12 @@ from tui_agent.domain.signals import Notice, Signal
 from tui_agent.domain.text import code_span, escaped, fenced
 from tui_agent.runtime.runtime import Runtime
 from tui_agent.runtime.session import Session
-from tui_agent.runtime.workspace import has_new_trust_requests, trust_requests, wait_for_mcp_servers
+from tui_agent.runtime.workspace import (
+    has_new_trust_requests,
+    require_idle_for_reload,
+    trust_requests,
+    wait_for_mcp_servers,
+)
 
 StopReason = Literal["end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled"]
 
@@ -64,8 +69,8 @@ class EditorSession:
             for record in records:
                 self._transcript.replay(record)
             await self._outbox.flush()
-        if replay and self._session.state.root.outcome == "suspended" and not self._session.busy:
-            self._outbox.notify("The last turn was cut off. /retry carries on with it.")
+        if replay and (notice := self._session.cut_off_notice):
+            self._outbox.notify(notice)
         _spawn(self._send_after(asyncio.current_task()), self._background)
 
     async def _send_after(self, request: asyncio.Task[Any] | None) -> None:
@@ -179,8 +184,7 @@ class EditorSession:
             self._outbox.notify(warning, "warning")
 
     async def _review_trust(self) -> None:
-        if self._session.busy:
-            raise Refusal("Settings cannot change under a running agent. Wait for it, or stop it.")
+        require_idle_for_reload([self._session])
         if not await trust_requests(self.runtime):
             self._outbox.say("Nothing here waits for trust.")
         elif await ask_for_trust(self.runtime, self._outbox):

@@ -102,6 +102,12 @@ class Session:
         return self._context.background.busy
 
     @property
+    def cut_off_notice(self) -> str:
+        """What to say on opening a session whose last turn is suspended. Empty for any other."""
+        cut_off = self.state.root.outcome == "suspended" and not self.busy
+        return "The last turn was cut off. /retry carries on with it." if cut_off else ""
+
+    @property
     def mode_label(self) -> str:
         return mode_label(self.state.mode, sandboxed=self._context.policy.sandboxed)
 

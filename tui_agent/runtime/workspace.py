@@ -1,6 +1,7 @@
 """What surfaces ask about a session's surroundings: branch, trust, handoffs and character."""
 
 import asyncio
+from collections.abc import Iterable
 from pathlib import Path
 
 from tui_agent.compat.locations import entries
@@ -10,12 +11,14 @@ from tui_agent.config.sections.instructions import InstructionSettings
 from tui_agent.config.sections.mcp import McpSettings
 from tui_agent.config.trust import TrustRequest
 from tui_agent.domain.commands.session import AnswerItem
+from tui_agent.domain.errors import Refusal
 from tui_agent.domain.inbox import Answer
 from tui_agent.domain.state import SessionState
 from tui_agent.features.handoff.offers import TAKE, first_offer
 from tui_agent.features.instructions import character
 from tui_agent.features.trust_requests import all_trust_requests
 from tui_agent.runtime.runtime import Runtime
+from tui_agent.runtime.session import Session
 
 
 async def branch_label(runtime: Runtime) -> str:
@@ -59,6 +62,11 @@ async def trust_requests(runtime: Runtime) -> list[TrustRequest]:
     if runtime.context.trust.everything:
         return []
     return list(await asyncio.to_thread(all_trust_requests, runtime.project))
+
+
+def require_idle_for_reload(sessions: Iterable[Session]) -> None:
+    if any(session.busy for session in sessions):
+        raise Refusal("Settings cannot change under a running agent. Wait for it, or stop it.")
 
 
 async def has_new_trust_requests(runtime: Runtime) -> bool:

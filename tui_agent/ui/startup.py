@@ -50,8 +50,8 @@ def _begin(controller: AppController, launch: Launch) -> None:
     controller.appearance.start_keymap()
     controller.ready.set()
     controller.branch.refresh()
-    if controller.session.state.root.outcome == "suspended" and not controller.session.busy:
-        controller.say("The last turn was cut off. /retry carries on with it.")
+    if notice := controller.session.cut_off_notice:
+        controller.say(notice)
     controller.spawn(_greet(controller, launch))
 
 

@@ -90,8 +90,8 @@ class Repl:
             self.say(warning)
         if state.root.last_text:
             self.say(f"Agent: {state.root.last_text}")
-        if state.root.outcome == "suspended" and not session.busy:
-            self.say("The last turn was cut off. /retry carries on with it.")
+        if notice := session.cut_off_notice:
+            self.say(notice)
         if state.inbox:
             self.say(f"In the inbox: {len(state.inbox)}. See /inbox")
         self._show_question()

@@ -2,7 +2,11 @@
 
 from tui_agent.config.trust import Trust
 from tui_agent.domain.errors import Refusal
-from tui_agent.runtime.workspace import has_new_trust_requests, trust_requests
+from tui_agent.runtime.workspace import (
+    has_new_trust_requests,
+    require_idle_for_reload,
+    trust_requests,
+)
 from tui_agent.ui.actions import action
 from tui_agent.ui.app_controller import AppController
 from tui_agent.ui.background import start_background_work
@@ -10,8 +14,7 @@ from tui_agent.ui.background import start_background_work
 
 @action("app.trust", "Review what this folder runs or allows, and read its settings again")
 async def review_trust(controller: AppController) -> None:
-    if any(session.busy for session in controller.runtime.open_sessions.values()):
-        raise Refusal("Settings cannot change under a running agent. Wait for it, or stop it.")
+    require_idle_for_reload(controller.runtime.open_sessions.values())
     if not await trust_requests(controller.runtime):
         await _reopen(controller)
         controller.say("Nothing here waits for trust. The settings have been read again.")
