@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 import sys
 import threading
@@ -5,11 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.repository import git
 from tests.support.script import Say
 from tests.support.ui import NARROW, Ui, WatchedApp, running
 from tui_agent.domain.errors import ConfigError
+from tui_agent.runtime import workspace
 from tui_agent.session.options import Options
 from tui_agent.ui.actions import ACTIONS, PANES, action
+from tui_agent.ui.controller import PickerRow
 from tui_agent.ui.launch import Launch
 
 
@@ -119,3 +123,27 @@ def test_the_first_frame_needs_neither_the_runtime_nor_the_panes():
     loaded = subprocess.check_output([sys.executable, "-c", program], cwd=checkout, text=True)
     late = {"tui_agent.runtime.runtime", "tui_agent.ui.panes", "aiosqlite", "anthropic", "openai"}
     assert not late & set(loaded.split())
+
+
+async def test_a_long_picker_starts_on_its_current_row(repo, model):
+    rows = [PickerRow(number, f"file-{number}") for number in range(500)]
+    async with running(NARROW) as ui:
+        picked = asyncio.create_task(ui.controller.pick("Files", rows, 450))
+        await ui.sees("file-450")
+        await ui.press("up", "enter")
+        assert await picked == 449
+
+
+async def test_the_branch_is_read_again_after_an_unexpected_error(repo, model, monkeypatch, caplog):
+    async def fail(runtime):
+        raise OSError("Too many open files")
+
+    async with running(NARROW) as ui:
+        await ui.idle()
+        with monkeypatch.context() as patch:
+            patch.setattr(workspace, "branch_label", fail)
+            ui.controller.branch.refresh()
+            await ui.sees("Too many open files")
+        git(repo, "switch", "--quiet", "--create", "renamed")
+        await ui.sees("· renamed")
+    caplog.clear()

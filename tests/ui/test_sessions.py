@@ -1,4 +1,6 @@
+import gc
 import json
+import weakref
 
 from tests.support import scenes
 from tests.support.plans import reaches, write_and_report
@@ -163,3 +165,15 @@ async def test_a_fork_leaves_out_a_call_that_is_still_open(repo, model):
 
         assert model.requests[-1].texts("assistant") == []
         await ui.sees("1 other session waiting")
+
+
+async def test_a_closed_session_is_freed_by_the_next_switch(repo, model):
+    async with running(NARROW) as ui:
+        await start_new(ui)
+        left, session_id = weakref.ref(ui.session), ui.session.id
+        await start_new(ui)
+        await ui.controller.runtime.close_session(session_id)
+        await start_new(ui)
+        await ui.idle()
+        gc.collect()
+        assert left() is None

@@ -3,6 +3,7 @@
 import time
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from tui_agent.config.sections.interface import InterfaceSettings
 from tui_agent.domain.agents import ROOT
@@ -29,7 +30,7 @@ class Alerts:
     def __init__(self, controller: UiController, settings: InterfaceSettings) -> None:
         self.user_present: bool | None = None
         self._controller, self._settings = controller, settings
-        self._followed: set[Session] = set()
+        self._followed: WeakSet[Session] = WeakSet()
         self._quiet_until = 0.0
 
     def follow(self, session: "Session") -> None:

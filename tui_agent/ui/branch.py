@@ -63,13 +63,16 @@ class BranchLabel:
         )
 
         runtime = self._controller.runtime
-        with suppress(Refusal):  # The label is a nicety; whatever needs git will say what is wrong.
+        try:
             while self._stale and is_checkout(runtime.project.root):
                 self._stale = False
                 self._watched = await branch_files(runtime)
                 self._stamps = self._read_stamps()
                 self.label = await branch_label(runtime)
-        self._reading = False
+        except Refusal:
+            pass  # The label is a nicety; whatever needs git will say what is wrong.
+        finally:
+            self._reading = False
         if self._watched and self._timer is None:
             self._watch()
 

@@ -93,7 +93,10 @@ class Picker(Dialog[T]):
         return None if self._list.highlighted is None else self._shown[self._list.highlighted]
 
     def _filter(self, query: str, cursor: int) -> None:
-        rows = [self._rows[index] for index in best_matches(query, self._texts, _MOST_ROWS)]
+        # A cursor that starts beyond the limit gets the rows around it.
+        skipped = cursor - _MOST_ROWS // 2 if cursor >= _MOST_ROWS else 0
+        matches = best_matches(query, self._texts, skipped + _MOST_ROWS)
+        rows = [self._rows[index] for index in matches[skipped:]]
         options, self._shown, group = [], [], ""
         for row, line in zip(rows, row_lines(rows), strict=True):
             if row.group != group and not query:
@@ -104,7 +107,7 @@ class Picker(Dialog[T]):
             self._shown.append(row)
         self._list.set_options(options or [Option(Content("Nothing here"), disabled=True)])
         self._list.highlighted = next((i for i, row in enumerate(self._shown) if row), None)
-        self.action_move(cursor)
+        self.action_move(cursor - skipped)
 
 
 def row_lines(rows: Sequence[PickerRow[T]]) -> list[Content]:

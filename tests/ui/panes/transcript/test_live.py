@@ -1,6 +1,6 @@
 from tests.support.history import exchange
 from tests.support.plans import plan_and_dispatch, task, team, waiting_root, write_and_report
-from tests.support.script import Call, Fail, Say, call
+from tests.support.script import Call, Fail, Say, by_opening, call, in_order
 from tests.support.transcript import shown, store
 from tests.support.ui import NARROW, running
 from tui_agent.domain.agents import ROOT
@@ -130,3 +130,18 @@ async def test_todos_compaction_and_rewinds_leave_their_marks(repo, model):
         await ui.sees(" › Kept", "┆› Regretted", "Went back.")
         await record(Redone(ROOT, "Came forward."))
         await ui.sees(" › Regretted", "Came forward.")
+
+
+async def test_only_the_sub_agents_of_the_open_calls_are_counted_when_ids_repeat(repo, model):
+    def asking(prompt, call_id):
+        return Call("subagent", {"prompt": prompt}, call_id)
+
+    held = Say("Looking", hold_after=1)
+    first = Say(calls=[asking("Quick", "call_0"), asking("Quick", "call_1")])
+    second = Say(calls=[asking("Slow", "call_0"), Call("bash", {"command": "ls"}, "call_1")])
+    model.script = by_opening(
+        {"Begin": in_order(first, second), "Quick": in_order(), "Slow": in_order(held)}
+    )
+    async with running(NARROW, prompt="Begin") as ui:
+        await ui.sees("Waiting for 1 of 1 sub-agent")
+        held.release.set()

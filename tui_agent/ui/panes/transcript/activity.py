@@ -120,11 +120,15 @@ def _describe_work(state: SessionState, agent: AgentState, timeline: Timeline) -
         return f"Preparing {timeline.draft.calling}"
     if timeline.draft.thinking:
         return "Thinking"
-    if agent.open_calls:
-        agents = state.agents.values()
-        called = [each.busy for each in agents if each.spec.parent_call_id in agent.open_calls]
-        if any(called):
-            return f"Waiting for {sum(called)} of {counted(len(called), 'sub-agent')}"
+    if calls := {call.id for call in agent.open_calls.values() if call.name == "subagent"}:
+        # Some servers use a call's id again, so only the latest agent for each id counts.
+        busy = {
+            each.spec.parent_call_id: each.busy
+            for each in state.agents.values()
+            if each.spec.parent_id == agent.spec.id and each.spec.parent_call_id in calls
+        }
+        if working := sum(busy.values()):
+            return f"Waiting for {working} of {counted(len(busy), 'sub-agent')}"
     return "Working"
 
 
