@@ -65,6 +65,17 @@ async def test_a_command_writes_only_to_its_workspace_temp_and_caches(
 
 
 @needs_sandbox
+async def test_a_writable_root_keeps_the_sandboxs_own_dev_and_proc(
+    open_session, model, home, configure
+):
+    configure('[sandbox]\nwritable = ["/"]')
+    session = await open_session(permission_mode="bypass")
+
+    assert await run(session, model, "echo >/dev/null && cat /proc/1/comm") == "bwrap\n"
+    assert "Read-only" in await run(session, model, f"touch {home}/.tui-agent/a")
+
+
+@needs_sandbox
 async def test_our_key_file_is_hidden_even_if_it_is_written_later(open_session, model, home):
     session = await open_session(permission_mode="bypass")
     await run(session, model, "true")

@@ -5,12 +5,15 @@ from pathlib import Path
 from tui_agent.process.sandbox.confinement import Confinement
 
 PRIVATE_TEMP = "/dev/shm"  # Part of the fresh /dev, and gone when the command ends.
+_ROOT = Path("/")
 
 
 def options(confinement: Confinement) -> list[str]:
-    argv = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    mounted: dict[Path, str] = {}
-    for path, access in confinement.layers():
+    layers = dict(confinement.layers())
+    # The root comes first, since a later mount of it would cover the fresh /dev and /proc.
+    mounted: dict[Path, str] = {_ROOT: layers.pop(_ROOT, "read-only")}
+    argv = [*_mount(_ROOT, mounted[_ROOT]), "--dev", "/dev", "--proc", "/proc"]
+    for path, access in layers.items():
         outer = next((above for above in path.parents if above in mounted), None)
         if outer and access != "writable" and mounted[outer] == "writable":
             # Renaming a folder above it would carry it off. A mount point cannot be renamed.
