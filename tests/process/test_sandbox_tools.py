@@ -74,6 +74,18 @@ def test_a_child_keeps_out_of_shared_build_output_and_poetry_environments(child,
     assert build_variables(child.workspace, {})["CARGO_TARGET_DIR"].startswith(f"{home}/.cache/")
 
 
+def test_a_gradle_wrapper_in_a_subfolder_is_enough_to_keep_the_daemons_apart(
+    child, repo, monkeypatch
+):
+    monkeypatch.setenv("PATH", "")
+    assert "GRADLE_OPTS" not in tool_variables(child, ONLINE, {})
+    write(child.workspace, {"android/gradlew": ""})
+
+    confinement_for(child, ONLINE, repo, SandboxSettings())
+
+    assert "-Dorg.gradle.daemon=false" in tool_variables(child, ONLINE, {})["GRADLE_OPTS"]
+
+
 def test_gradle_shares_no_daemon_and_offline_no_locks(child, home):
     write(home, {".gradle/gradle.properties": "a=b", ".gradle/caches/modules-2/x": ""})
 

@@ -44,8 +44,7 @@ def path_with_git_wrapper(search_path: str, workspace: Path, protected: Iterable
     git = first_found("git", search_path)
     if git is None or not os.access(git, os.X_OK):
         return search_path
-    content = _script(Path(git).absolute(), os.path.realpath(workspace), tuple(protected))
-    wrapper = data_dir() / f"git-wrappers/{hashlib.sha256(content).hexdigest()[:16]}/git"
+    wrapper, content = _wrapper(data_dir(), git, os.path.realpath(workspace), tuple(protected))
     try:
         if not wrapper.exists():
             wrapper.parent.mkdir(parents=True, exist_ok=True)
@@ -59,16 +58,20 @@ def path_with_git_wrapper(search_path: str, workspace: Path, protected: Iterable
 
 
 @lru_cache(maxsize=16)
-def _script(git: Path, workspace: str, protected: tuple[Path, ...]) -> bytes:
+def _wrapper(
+    data: Path, git: str, workspace: str, protected: tuple[Path, ...]
+) -> tuple[Path, bytes]:
+    """The wrapper's path and its content."""
     words = {
         "workspace": workspace,
         "python": sys.executable,
         "check": Path(__file__).with_name("git_check.py"),
-        "git": git,
+        "git": Path(git).absolute(),
     }
     script = _SCRIPT.format(
         harmless=_HARMLESS,
         protected=shlex.join(map(str, protected)),
         **{name: shlex.quote(str(word)) for name, word in words.items()},
     )
-    return os.fsencode(script)
+    content = os.fsencode(script)
+    return data / f"git-wrappers/{hashlib.sha256(content).hexdigest()[:16]}/git", content

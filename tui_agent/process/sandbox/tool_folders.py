@@ -59,10 +59,13 @@ def gradle_settings() -> list[Path]:
     return [gradle_home() / name for name in _GRADLE_SETTINGS]
 
 
-def uses_gradle(scope: Scope) -> bool:
-    """This is asked for each command. A Gradle that is installed later is known by its home."""
+def uses_gradle() -> bool:
+    """This is asked for each command, so a project's own `gradlew` is not looked for again.
+
+    A sandbox's folders are made before its first command, and Gradle's home is one of them.
+    """
     installed = first_found("gradle", os.environ.get("PATH", os.defpath))
-    return bool(installed) or gradle_home().is_dir() or _has(scope, "gradlew")
+    return bool(installed) or gradle_home().is_dir()
 
 
 @lru_cache(maxsize=32)
@@ -96,7 +99,7 @@ def pnpm_store() -> Path:
 
 def _gradle(scope: Scope) -> ToolFolders:
     folders = [gradle_home() / name for name in _GRADLE_FOLDERS.split()]
-    return ToolFolders(uses_gradle(scope), folders, gradle_settings())
+    return ToolFolders(uses_gradle() or _has(scope, "gradlew"), folders, gradle_settings())
 
 
 def maven_repository() -> Path:

@@ -40,7 +40,7 @@ def _gradle(scope: Scope, grant: Grant, env: Mapping[str, str]) -> dict[str, str
 
     A daemon from outside would build unconfined, and ours would fail the user's next build.
     """
-    if not tool_folders.uses_gradle(scope):
+    if not tool_folders.uses_gradle():
         return {}
     private = Path(PRIVATE_TEMP) if sys.platform == "linux" else build_folder(scope.workspace)
     options = f'-Dorg.gradle.daemon=false "-Dorg.gradle.daemon.registry.base={private}/daemons"'
