@@ -23,6 +23,7 @@ from tui_agent.process.sandbox.bubblewrap import PRIVATE_TEMP
 from tui_agent.process.sandbox.git_wrapper import path_with_git_wrapper
 from tui_agent.process.sandbox.places import confinement_for, protected_from_git
 from tui_agent.process.sandbox.variables import tool_variables
+from tui_agent.process.start_queue import StartQueue
 
 
 class ShellLauncher:
@@ -36,8 +37,9 @@ class ShellLauncher:
         self._protected_from_git = cache(protected_from_git)  # Kept, as the confinements are.
         self._confinements: dict[tuple[Scope, Grant], Confinement] = {}
         self._prewarmed: dict[tuple[Scope, Grant], PrewarmedSandbox] = {}
+        self._queue = StartQueue()
 
-    def start(
+    async def start(
         self,
         line: str,
         scope: Scope,
@@ -45,6 +47,14 @@ class ShellLauncher:
         on_output: OutputListener,
         *,
         escalate: bool = False,
+    ) -> Process:
+        begin = partial(self._start, line, scope, grant, on_output, escalate)
+        return (
+            await self._queue.start(begin) if self.sandbox and _is_one_of_many(scope) else begin()
+        )
+
+    def _start(
+        self, line: str, scope: Scope, grant: Grant, on_output: OutputListener, escalate: bool
     ) -> Process:
         if not scope.cwd.is_dir():
             raise Refusal(f"The working directory {scope.cwd} no longer exists.")
@@ -54,6 +64,8 @@ class ShellLauncher:
         )
         if self.sandbox is None or escalate:
             return Process(argv, scope.cwd, env, on_output)
+        again = (scope, grant) in self._confinements
+        confinement = self.confinement(scope, grant)  # It makes the folders of the tools in use.
         env |= tool_variables(scope, grant, env)
         if grant.writes and not scope.isolated:
             protected = self._protected_from_git(scope.workspace)
@@ -61,8 +73,6 @@ class ShellLauncher:
             env["PATH"] = path_with_git_wrapper(search_path, scope.workspace, protected)
         if self.sandbox.own_pid_namespace and not grant.writes:
             env |= {"TMPDIR": PRIVATE_TEMP, "UV_CACHE_DIR": f"{PRIVATE_TEMP}/uv"}
-        again = (scope, grant) in self._confinements
-        confinement = self.confinement(scope, grant)
         present = confinement.present()
         box = self.sandbox.wrap(confinement, [], present)
         own_pids = self.sandbox.own_pid_namespace
@@ -70,7 +80,7 @@ class ShellLauncher:
             Process, [*box, *argv], scope.cwd, env, on_output, own_pid_namespace=own_pids
         )
         # Only the root's is prewarmed: children come and go, and would each hold idle processes.
-        if not (again and own_pids) or scope.isolated or scope.read_only:
+        if not (again and own_pids) or _is_one_of_many(scope):
             return start()
         waiting, raw = [*box, self._bash, "-c", WAIT_FOR_LINE], os.fsencode(line)
         inputs = SandboxInputs(waiting, scope.cwd, env, identities([scope.cwd, *present]))
@@ -90,3 +100,7 @@ class ShellLauncher:
             made = confinement_for(scope, grant, self._checkout, self._settings, self.added_folders)
             self._confinements[scope, grant] = made
         return self._confinements[scope, grant]
+
+
+def _is_one_of_many(scope: Scope) -> bool:
+    return scope.isolated or scope.read_only

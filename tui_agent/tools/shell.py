@@ -91,7 +91,7 @@ class Bash(Tool[BashArguments]):
             live.add(chunk)
 
         escalate = bool(arguments.escalate)
-        process = self._launcher.start(command, context.scope, grant, hear, escalate=escalate)
+        process = await self._launcher.start(command, context.scope, grant, hear, escalate=escalate)
         sandboxed = self._launcher.sandbox is not None and not escalate
         confinement = self._launcher.confinement(context.scope, grant) if sandboxed else None
         blame = partial(sandbox_hints, command, confinement, grant)

@@ -159,7 +159,7 @@ class _Run:
             live.add(chunk)
 
         try:
-            process = launcher.start(line, scope, grant, hear)
+            process = await launcher.start(line, scope, grant, hear)
             status, _ = await finish_process(process, command.timeout, keep=False)
         finally:
             live.close()
