@@ -20,8 +20,8 @@ _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))(?=([A-Za-z0
 _WORD = re.compile(r"[^\W_]+")
 _GAP = re.compile(r"\s")
 _TERM = re.compile(r'["“]([^"“”]+)["”]|(\S+)')
-_MARK = r"(?:[^\w\s]|_)"
-_PUNCTUATION = re.compile(f"{_MARK}+")
+# The first mark stands alone, so that `re` can skip to it without trying each place.
+_PUNCTUATION = re.compile(r"[^a-zA-Z0-9\s](?<![^\W_])(?:[^\w\s]|_)*")
 _SIGN = "\ue000"  # For private use: FTS5 takes it for a letter, and no word starts with it.
 
 

@@ -1,6 +1,7 @@
 """The description of one sandbox: the paths and the network that its program may reach."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,7 @@ from tui_agent.domain.base import Data
 Access = Literal["writable", "read-only", "hidden", "visible"]
 
 
-class Confinement(Data, frozen=True, cache_hash=True):
+class Confinement(Data, frozen=True, cache_hash=True, dict=True):
     """The paths and the network access that a sandboxed program gets.
 
     Any other path is read-only. Among nested paths the deepest decides, and among equal ones the
@@ -31,7 +32,12 @@ class Confinement(Data, frozen=True, cache_hash=True):
 
         This is checked at each start, since they can appear at any time.
         """
-        return frozenset(path for path in self.paths if os.access(path, os.F_OK))
+        return frozenset(path for name, path in self._by_name.items() if os.access(name, os.F_OK))
+
+    @cached_property
+    def _by_name(self) -> dict[bytes, Path]:
+        """Converting a `Path` takes as long as looking it up, and there are about a hundred."""
+        return {os.fsencode(path): path for path in self.paths}
 
     def among(self, present: frozenset[Path]) -> "Confinement":
         def real(paths: tuple[Path, ...]) -> tuple[Path, ...]:
