@@ -100,6 +100,9 @@ async def test_a_long_search_opens_its_first_definition_and_then_lists_any_other
         await ui.sees("day.py · line 1 of 1")
         await ui.press("d")
         await ui.sees("shop/till.py · looking for another close…", "class Till")
+        await ui.press("v")
+        await ui.sees("end the range", "looking for another close…")
+        await ui.press("v")
         await ui.press("escape")
         await ui.sees("day.py · line 1 of 1")
 
@@ -133,6 +136,31 @@ async def test_a_long_search_from_a_diff_opens_its_first_definition(repo, model,
         await ui.sees("shop/till.py · line 2 of 3")
         searches_may_end.release()
         await ui.sees("2 definitions of close")
+
+
+async def test_a_long_search_from_a_diff_is_announced_and_leaves_the_keys_to_the_user(
+    repo, model, searches_may_end
+):
+    commit(repo, DOOR)
+    write(repo, {"day.py": "close()\n"})
+    async with running(WIDE) as ui:
+        await ui.submit("/diff working")
+        await ui.sees("close()")
+        view = ui.app.controller.main_screen.panes["review"].view
+        await ui.press("G", "f12")
+        await ui.sees("Looking for close…")
+        search = view.name_search
+        await ui.press("escape")
+        await asyncio.wait([search])
+        assert search.cancelled() and view.in_front
+
+        await ui.press("f12")
+        await ui.sees("Looking for close…")
+        await ui.press("c")
+        searches_may_end.release()
+        await view.name_search
+        await ui.submit("Which one?")
+        await ui.sees("Which one?", "Uncommitted changes")
 
 
 async def test_the_tree_shows_what_git_says_and_keeps_a_bad_path(repo, model):

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -88,6 +89,14 @@ async def _load(controller: UiController, workspace: Workspace, place: Location)
     )
 
 
+@dataclass
+class _NameSearch:
+    """A search for a name's definitions or references that has not ended."""
+
+    name: str
+    early: SourceListing | None = None  # What it has opened meanwhile.
+
+
 class FileViewer(ProjectScreen):
     """The screen that shows a file, with an outline of its definitions, or a command's output."""
 
@@ -130,7 +139,7 @@ class FileViewer(ProjectScreen):
         self._listing = listing
         self._earlier: list[SourceListing] = []  # Where the jumps came from.
         self._later: list[SourceListing] = []  # Where the user has gone back from.
-        self._early: SourceListing | None = None  # What a search that still runs has opened.
+        self._search: _NameSearch | None = None
         self._before_top: tuple[float, int, tuple[int, int]] | None = None
         self._code = DocumentView("code")
         self._outline = DocumentView("outline")
@@ -157,7 +166,8 @@ class FileViewer(ProjectScreen):
             self.action_follow("definitions")
 
     def action_cancel(self) -> None:
-        if self.stop("follow") and self._listing is not self._early:
+        early = self._search.early if self._search else None
+        if self.stop("follow") and self._listing is not early:
             return
         if self._listing.anchor is not None:
             self._listing.anchor = None
@@ -253,22 +263,24 @@ class FileViewer(ProjectScreen):
 
     async def _look_up(self, wanted: Wanted, query: SymbolQuery) -> None:
         opened: list[Location] = []
+        search = self._search = _NameSearch(query.name)
 
         async def open_early(place: Location) -> None:
             if self.is_active and not self._is_at(place):
                 await self._go_to(place)
                 opened.append(place)
-                self._early = self._listing
-                self._label(f"looking for another {query.name}…")
+                search.early = self._listing
+                self._label()
 
-        self._label(f"looking for {query.name}…")
+        self._label()
         try:
             title, found = await look_up(self.controller, wanted, query, open_early)
         finally:
-            early, self._early = self._early, None
-            self._label()
+            if self._search is search:  # A stopped search can end after the next has begun.
+                self._search = None
+                self._label()
         if list(found.items) != opened:
-            if self._listing is early and self.is_active:
+            if self._listing is search.early and self.is_active:
                 self._listing = self._earlier.pop()
                 self._show()
             await self._open(wanted, title, found.items, query.name)
@@ -345,7 +357,7 @@ class FileViewer(ProjectScreen):
         self.remark(remark)
         self._label()
 
-    def _label(self, activity: str = "") -> None:
+    def _label(self) -> None:
         listing = self._listing
         if listing.anchor is not None:
             hints = [("@", "send to the prompt"), ("y", "copy"), ("esc", "end the range")]
@@ -356,5 +368,7 @@ class FileViewer(ProjectScreen):
         else:
             hints = [("enter", "open path:line"), ("/", "find"), ("Y", "copy all"), ("?", "keys")]
             hints += [("v", "range"), ("@", "send to the prompt"), ("esc", "back")]
-        place = activity or f"line {listing.cursor + 1:,} of {len(listing):,}"
+        place = f"line {listing.cursor + 1:,} of {len(listing):,}"
+        if search := self._search:
+            place = f"looking for {'another ' if search.early is not None else ''}{search.name}…"
         self.label(f"{listing.name} · {place}", hints)

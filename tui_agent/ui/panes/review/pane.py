@@ -150,7 +150,7 @@ class ReviewPane(Pane):
         self._navigation.find()
 
     def back(self) -> None:
-        if not self._navigation.go_back():
+        if not (self.view.stop_name_search() or self._navigation.go_back()):
             super().back()
         self.view.draw()
 

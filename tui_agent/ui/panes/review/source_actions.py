@@ -73,24 +73,27 @@ class SourceActions(ActionGroup):
             title = "Definition of" if wanted == "definitions" else "References to"
             name = rows[0].value if len(rows) == 1 else await self.controller.pick(title, rows)
         if name:
-            await self._open(
-                wanted, workspace, workspace.query(name, path, line_number, names[name])
-            )
+            query = workspace.query(name, path, line_number, names[name])
+            self.view.stop_name_search()
+            self.view.name_search = self.controller.spawn(self._open(wanted, workspace, query))
 
     async def _open(self, wanted: Wanted, workspace: Workspace, query: SymbolQuery) -> None:
         from tui_agent.ui.project.finding import look_up
         from tui_agent.ui.project.viewer import view_file, view_places
 
-        controller = self.controller
+        controller, view = self.controller, self.view
         viewers: dict[Location, asyncio.Task[None]] = {}
 
         async def open_early(place: Location) -> None:
-            viewers[place] = controller.spawn(view_file(controller, workspace, place))
+            if view.has_keyboard:
+                viewers[place] = controller.spawn(view_file(controller, workspace, place))
 
-        title, found = await look_up(controller, wanted, query, open_early)
-        has_left = any(viewer.done() for viewer in viewers.values())
-        if found.items != tuple(viewers) and not has_left:
-            await view_places(controller, workspace, title, found.items, query.name)
+        with view.saying_if_slow(f"Looking for {query.name}…"):
+            title, found = await look_up(controller, wanted, query, open_early)
+        # A screen that opened over something else would take the keys meant for that.
+        is_waiting = not any(v.done() for v in viewers.values()) if viewers else view.has_keyboard
+        if found.items != tuple(viewers) and is_waiting:
+            controller.spawn(view_places(controller, workspace, title, found.items, query.name))
 
 
 def _names(diff: DiffDocument, lines: list[int]) -> dict[str, int]:

@@ -1,6 +1,8 @@
 """What the Review pane shows of a `ReviewState`, and the work that keeps the two in step."""
 
-from contextlib import suppress
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from weakref import WeakKeyDictionary
 
 from tui_agent.domain.diff_targets import in_checkout
@@ -22,6 +24,7 @@ from tui_agent.ui.panes.review.report_summary import ReportSummary
 from tui_agent.ui.rendering.lines import render_text
 from tui_agent.ui.widgets.document import RowDocument, StaticDocument
 
+_SLOW_SECONDS = 0.3
 _NO_CHANGES = StaticDocument(
     "", [lambda width, palette: render_text("No file changed.", width, palette.muted)]
 )
@@ -50,6 +53,7 @@ class ReviewView:
         self.overlay: RowDocument | None = None
         self._positions: WeakKeyDictionary[DiffReview, PatchPosition] = WeakKeyDictionary()
         self._forecast_due = self._forecasting = False
+        self.name_search: asyncio.Task[None] | None = None
         self.critiquing: set[str] = set()  # The diffs that the reviewer model is reading.
         self.file_watch = FileWatch(
             pane, lambda: self.state.changes if self.in_front else None, self.refresh
@@ -58,6 +62,11 @@ class ReviewView:
     @property
     def in_front(self) -> bool:
         return self.pane.controller.place == "review"
+
+    @property
+    def has_keyboard(self) -> bool:
+        """Whether keys go to the diff, and not to a dialog, a comment or another pane."""
+        return self.in_front and self.pane.screen.is_active and not self.field.display
 
     @property
     def file_diff(self) -> DiffDocument | None:
@@ -125,7 +134,24 @@ class ReviewView:
         self.pane.controller.spawn(saving)
         self.draw()
 
+    @contextmanager
+    def saying_if_slow(self, text: str) -> Iterator[None]:
+        """Show a message until the block ends, unless that is so soon that it would flicker."""
+        controller = self.pane.controller
+        timer = asyncio.get_running_loop().call_later(_SLOW_SECONDS, controller.say, text)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            controller.withdraw_message(text)
+
+    def stop_name_search(self) -> bool:
+        """Return whether a search for definitions or references was still running."""
+        search, self.name_search = self.name_search, None
+        return bool(search and search.cancel())
+
     def change_session(self) -> None:
+        self.stop_name_search()
         self.field.close(accepted=False)
         self.layout.main.wanted = ""
         self.position = self.overlay = None
@@ -168,7 +194,8 @@ class ReviewView:
 
     async def _open(self, target: str) -> None:
         self.state.wanted = target
-        await self._refresh()
+        with self.saying_if_slow("Reading the changes…"):
+            await self._refresh()
 
     async def _refresh(self) -> None:
         state, before = self.state, self.state.current
