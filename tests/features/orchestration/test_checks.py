@@ -111,7 +111,7 @@ async def test_merge_all_finds_the_culprit_and_each_task_stays_its_own(
     assert [list(e.landings) for e in changes if isinstance(e, LandingBegun)] == [list("abcdfg")]
     assert git(repo, "status", "--short").split()[1::2] == [f"{n}.txt" for n in "abcdfg"]
 
-    await slash(session, "/unmerge c")
+    assert "merge is undone" in (await slash(session, "/unmerge c")).text
     await slash(session, "/commit d")
     assert git(repo, "show", "--format=", "--name-only") == "d.txt"
     assert git(repo, "status", "--short").split()[1::2] == [f"{n}.txt" for n in "abfg"]

@@ -133,7 +133,7 @@ class _ReviewCommands:
         return SlashReply(text, failed=True)
 
     async def unmerge(self, task_id: str) -> SlashReply:
-        return _status(await self._send(UndoMerge(_required(task_id))))
+        return _status(await self._send(UndoMerge(_required(task_id))), " Its merge is undone.")
 
     def _attempt_read(self, task_id: str) -> int | None:
         """An attempt that has no report cannot be read, and may still be dismissed."""
