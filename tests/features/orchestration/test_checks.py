@@ -247,6 +247,21 @@ async def test_a_known_failure_is_not_run_again_and_a_later_pass_is_flaky(
     assert (check.passed, check.flaky, log.take()) == (True, True, ["a", "*", "a"])
 
 
+async def test_a_reports_pass_does_not_outweigh_a_later_failure(
+    open_session, model, repo, tmp_path
+):
+    script_writers(model, lambda _: f"test ! -e {tmp_path}/broken", **own_files("a"))
+    session = await open_session(**UNCONFINED)
+    await ask(session)
+    (tmp_path / "broken").touch()
+    assert not (await verify_report(session, "a")).passed
+
+    await slash(session, "/merge all")
+
+    assert not (repo / "a.txt").exists()
+    assert "a fails its checks once merged" in [item.title for item in session.state.inbox.values()]
+
+
 async def test_a_check_never_runs_the_bytecode_of_the_tree_before(open_session, model, repo):
     commit(repo, {".gitignore": "__pycache__/\n"})
     verify = f"touch -t 202001010000 code_.py; {sys.executable} -S -c 'import code_'"

@@ -53,6 +53,11 @@ class CheckResults:
             self._ever_failed.add(key)
         return check
 
+    def has_run(self, command: str, tree: str) -> bool:
+        """Whether it has passed or failed on that tree, in any environment."""
+        keys = (*self._passes, *self._ever_failed)
+        return any((key.command, key.tree) == (command, tree) for key in keys)
+
     def forget_failures(self, agent_id: str) -> None:
         self._failures.pop(agent_id, None)
 

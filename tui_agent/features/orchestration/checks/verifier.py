@@ -96,6 +96,10 @@ class Verifier:
         how = failure_line(there.output)
         return replace(check, baseline_failure=how * (there.ran and not there.passed))
 
+    def has_run(self, command: str, tree: str) -> bool:
+        """Whether the command has run on that tree since the session was opened."""
+        return self._results.has_run(command, tree)
+
     def forget_merge_failures(self) -> None:
         self._results.forget_failures(ROOT)
 

@@ -88,7 +88,9 @@ class MergeChecks:
         `trees[n]` is the user's files with the first `n` of the request's tasks merged in.
         """
         tasks, verifier = request.tasks, self._verifier
-        passed = {t.verify for t in tasks if _report_check_passed(t, on_tree=trees[-1])}
+        # A report's stored pass serves a resumed session. The verifier's own results are newer.
+        stored = {t.verify for t in tasks if _report_check_passed(t, on_tree=trees[-1])}
+        passed = {command for command in stored if not verifier.has_run(command, trees[-1])}
         owners = [task for task in self.owners(plan, tasks) if task.verify not in passed]
         failure = await verifier.first_failure(owners, (trees[0], trees[-1]), request)
         if failure is None:
