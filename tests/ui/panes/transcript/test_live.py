@@ -132,16 +132,17 @@ async def test_todos_compaction_and_rewinds_leave_their_marks(repo, model):
         await ui.sees(" › Regretted", "Came forward.")
 
 
-async def test_only_the_sub_agents_of_the_open_calls_are_counted_when_ids_repeat(repo, model):
+async def test_only_the_sub_agents_of_the_latest_reply_are_counted_when_ids_repeat(repo, model):
     def asking(prompt, call_id):
         return Call("subagent", {"prompt": prompt}, call_id)
 
     held = Say("Looking", hold_after=1)
     first = Say(calls=[asking("Quick", "call_0"), asking("Quick", "call_1")])
-    second = Say(calls=[asking("Slow", "call_0"), Call("bash", {"command": "ls"}, "call_1")])
+    listing = Call("bash", {"command": "ls"}, "call_1")
+    second = Say(calls=[asking("Slow", "call_0"), asking("Quick", "call_2"), listing])
     model.script = by_opening(
         {"Begin": in_order(first, second), "Quick": in_order(), "Slow": in_order(held)}
     )
     async with running(NARROW, prompt="Begin") as ui:
-        await ui.sees("Waiting for 1 of 1 sub-agent")
+        await ui.sees("Waiting for 1 of 2 sub-agents")
         held.release.set()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rich.segment import Segment
 
 from tui_agent.domain.agent_state import AgentState
+from tui_agent.domain.messages import AssistantMessage
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import CLOSED, WORKING
 from tui_agent.domain.text import counted, one_line
@@ -105,7 +106,7 @@ def _status_of(
         words = f"Trying again in {_duration(left)}" if left > 0 else "Trying again"
         return AgentStatus(glyph, words, one_line(retry.reason, 400), urgent=True)
     seconds = 0 if now is None else int(now - began)
-    words = _describe_work(state, agent, timeline)
+    words = _describe_work(agent, timeline)
     return AgentStatus(glyph, f"{words} · {_duration(seconds)}" if seconds > 0 else words)
 
 
@@ -113,22 +114,20 @@ def _ends_in_an_error(timeline: Timeline) -> bool:
     return any(isinstance(b, NoticeBlock) and b.level == "error" for b in timeline.blocks[-1:])
 
 
-def _describe_work(state: SessionState, agent: AgentState, timeline: Timeline) -> str:
+def _describe_work(agent: AgentState, timeline: Timeline) -> str:
     if timeline.wait:
         return timeline.wait.reason
     if timeline.draft.calling:
         return f"Preparing {timeline.draft.calling}"
     if timeline.draft.thinking:
         return "Thinking"
-    if calls := {call.id for call in agent.open_calls.values() if call.name == "subagent"}:
-        # Some servers use a call's id again, so only the latest agent for each id counts.
-        busy = {
-            each.spec.parent_call_id: each.busy
-            for each in state.agents.values()
-            if each.spec.parent_id == agent.spec.id and each.spec.parent_call_id in calls
-        }
-        if working := sum(busy.values()):
-            return f"Waiting for {working} of {counted(len(busy), 'sub-agent')}"
+    if waiting := sum(call.name == "subagent" for call in agent.open_calls.values()):
+        replies = (
+            each.calls for each in reversed(agent.history) if isinstance(each, AssistantMessage)
+        )
+        asked = [call.id for call in next(replies, ()) if call.name == "subagent"]
+        if agent.started_calls.intersection(asked):
+            return f"Waiting for {waiting} of {counted(len(asked), 'sub-agent')}"
     return "Working"
 
 
