@@ -135,6 +135,7 @@ async def test_an_edit_in_a_submodule_is_named_and_outlives_a_new_base_and_the_m
     session = await reported(
         open_session, model, task("one"), one=attempts, options={"sandbox": "off"}
     )
+    assert [item.title for item in session.state.inbox.values()] == ["one reported, 1 problem"]
     write(repo, {"README.md": "Mine\n"})
     await land(session, "one")
     await session.send(ReviewTask("one", "reject", "Keep both"))

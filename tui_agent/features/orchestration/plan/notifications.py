@@ -58,6 +58,8 @@ def task_inbox_item(task: Task) -> InboxItemOpened:
         detail = "\n".join(f"- {code_span(path)}" for path in task.conflicts)
     elif task.report and task.report.check and task.report.check.ran:
         title += f", tests {'✓' if task.report.check.passed else '✗'}"
+    if kind == "report" and task.report and task.report.problems:
+        title += f", {counted(len(task.report.problems), 'problem')}"
     item = InboxItem(kind, title, detail, "markdown", choices=choices, task_id=task.id, topic=TOPIC)
     return InboxItemOpened(item)
 
