@@ -113,7 +113,6 @@ async def test_model_text_stays_text_and_the_sidebar_leads_to_it(api, model):
         await page.get_by_label("Message", exact=True).fill("Build it")
         await press(page, "Send")
         await press(page, "Allow once")
-        await press(page, "Plan")
         await expect(page.locator("#plan .pill")).to_have_text("needs you")
         await press(page, "Allow once")
         await expect(page.locator("#plan .pill")).to_have_text("reported")
