@@ -26,7 +26,8 @@ class FileWatch:
     def check_later(self, seconds: float = 0) -> None:
         if self._timer:
             self._timer.stop()
-        if self._watched():
+        # A pane that has closed would never stop its timer.
+        if self._watched() and self._pane.is_running:
             self._timer = self._pane.set_timer(max(seconds, _SECONDS_BETWEEN_CHECKS), self.check)
 
     def check(self) -> None:
