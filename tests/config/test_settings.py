@@ -62,6 +62,8 @@ def test_a_file_reads_the_same_however_it_was_saved(load, saved):
         ("permissions = 3", r"\[permissions\]"),
         ("[permissions]\nallow = [1]", r"permissions\.allow\[0\]"),
         ('[providers.local]\nbaseurl = "x"', "baseurl"),
+        ('[providers.a]\n[providers.b]\ntransport = "x"', r"`providers\.b\.transport`"),
+        ('[lint.commands]\n"*.py" = "ruff"\n"*.js" = 1', r"`lint\.commands\.\*\.js`"),
         pytest.param("a = " + "[" * 5000, "nested", id="deep"),
         pytest.param("a = " + "9" * 5000, "not valid TOML", id="long-number"),
         pytest.param("#" * 1_000_001, "1,000,000 bytes", id="huge"),

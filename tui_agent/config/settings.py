@@ -102,12 +102,28 @@ def _take(document: Json, section: type[Section], path: Path) -> Json:
                 fault = f"`{section.table}.{setting.name}` is {values[setting.name]!r}"
                 raise ConfigError(f"{path}: {fault}. Write one of: {', '.join(choices)}.")
             values[setting.name] = word
+    if problem := _problem(values, section):
+        problem = _with_entry_named(problem, values, section)
+        where = problem.replace("`$.", f"`{section.table}." if section.table else "`")
+        raise ConfigError(f"{path}: {where}. Correct that value.")
+    return values
+
+
+def _problem(values: Json, section: type[Section]) -> str:
     try:
         msgspec.convert(values, section, strict=False)
     except msgspec.ValidationError as error:
-        where = str(error).replace("`$.", f"`{section.table}." if section.table else "`")
-        raise ConfigError(f"{path}: {where}. Correct that value.") from None
-    return values
+        return str(error)
+    return ""
+
+
+def _with_entry_named(problem: str, values: Json, section: type[Section]) -> str:
+    """msgspec writes `[...]` for an entry of a table, such as one of the providers."""
+    for key, table in values.items():
+        for name, entry in table.items() if f"`$.{key}[...]" in problem else ():
+            if _problem(values | {key: {name: entry}}, section) == problem:
+                return problem.replace("[...]", f".{name}", 1)
+    return problem
 
 
 def _normal(key: str) -> str:
