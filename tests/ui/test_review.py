@@ -383,3 +383,12 @@ def pane_text(ui):
     region = ui.pane("review").region
     rows = ui.text.splitlines()[region.y : region.bottom]
     return "\n".join(row.strip("│").rstrip() for row in rows if row.strip("│ "))
+
+
+async def test_a_key_right_after_picking_a_report_acts_on_that_report(reviewing):
+    tasks = {name: {f"{name}.txt": "text\n"} for name in ("first", "second")}
+    async with reviewing(WIDE, verify="true", **tasks) as ui:
+        await ui.press("q")
+        await ui.sees("Type to filter")
+        await ui.type([*"second", "enter", "t"])
+        await ui.sees("The selection of second passes")

@@ -159,6 +159,8 @@ class AppController:
         def dismissed(result: T | None) -> None:
             if not answer.done():
                 answer.set_result(result)
+                # Whoever asked acts on the answer before the next key is taken.
+                self.opening = self.opening or asyncio.create_task(asyncio.sleep(0))
 
         self.opening = self.app.push_screen(screen, dismissed)
         self._dialog_prepared.set()

@@ -1,9 +1,11 @@
 """Choosing one row from a list that narrows as the user types."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import ClassVar, TypeVar
 
 from rich.cells import cell_len
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -52,6 +54,7 @@ class Picker(Dialog[T]):
         super().__init__()
         self._heading, self._rows, self._start, self._preview = title, rows, current, preview
         self._verb = verb
+        self._query = ""
         self._texts = [f"{row.label} {row.detail}".rstrip() for row in rows]
         self._shown: list[PickerRow[T] | None] = []  # None stands for a heading.
         self._input = Input(placeholder="Type to filter", compact=True)
@@ -66,8 +69,23 @@ class Picker(Dialog[T]):
     def on_mount(self) -> None:
         self._filter("", self._start)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self._filter(event.value, 0)
+    async def press(self, event: events.Key) -> bool:
+        """What is typed after Enter must reach the screen behind, so bound keys act at once."""
+        if not (bound := self.active_bindings.get(event.key)):
+            return False
+        typed = asyncio.Event()  # Earlier text may still be in the field's queue.
+        if self._input.call_later(typed.set):
+            await typed.wait()
+        self.on_input_changed()
+        if event.key == "enter":
+            self.on_input_submitted()
+            return True
+        return await self.app.run_action(bound.binding.action, bound.node)
+
+    def on_input_changed(self) -> None:
+        if self._input.value != self._query:
+            self._query = self._input.value
+            self._filter(self._query, 0)
 
     def on_input_submitted(self) -> None:
         if row := self._under_cursor:
