@@ -1,5 +1,6 @@
 """A box over the panes, with a title above and its keys below."""
 
+import asyncio
 from collections.abc import Iterable
 from typing import ClassVar, TypeVar, cast
 
@@ -49,6 +50,12 @@ class Dialog(ModalScreen[T]):
     async def press(self, event: events.Key) -> bool:
         """Act on a key before the next one is taken. False leaves it to Textual's queues."""
         return False
+
+    async def wait_for_typing(self) -> None:
+        """Wait until the focused field has taken the text that is still in its queue."""
+        typed = asyncio.Event()
+        if self.focused and self.focused.call_later(typed.set):
+            await typed.wait()
 
     def close(self, result: T | None = None) -> None:
         """Unlike `dismiss`, it is safe when a second key arrives before the dialog is gone."""

@@ -1,6 +1,5 @@
 """Choosing one row from a list that narrows as the user types."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from typing import ClassVar, TypeVar
 
@@ -73,9 +72,7 @@ class Picker(Dialog[T]):
         """What is typed after Enter must reach the screen behind, so bound keys act at once."""
         if not (bound := self.active_bindings.get(event.key)):
             return False
-        typed = asyncio.Event()  # Earlier text may still be in the field's queue.
-        if self._input.call_later(typed.set):
-            await typed.wait()
+        await self.wait_for_typing()
         self.on_input_changed()
         if event.key == "enter":
             self.on_input_submitted()

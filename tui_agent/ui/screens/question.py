@@ -1,5 +1,6 @@
 """The dialog that asks the user for some text."""
 
+from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Input
@@ -20,21 +21,29 @@ class InputDialog(Dialog[str]):
     def __init__(self, title: str, text: str = "", hint: str = "", secret: bool = False) -> None:
         super().__init__()
         self._heading, self._text, self._hint, self._secret = title, printable(text), hint, secret
+        self._field: Input | TextField
 
     def compose(self) -> ComposeResult:
-        field: Input | TextField
         if self._secret:
-            field = Input(self._text, one_line(self._hint), password=True, compact=True)
-            field.cursor_blink = False
+            self._field = Input(self._text, one_line(self._hint), password=True, compact=True)
+            self._field.cursor_blink = False
         else:
-            field = TextField(lambda: self.close(self.query_one(TextField).text), self._text)
-            field.placeholder = Content(one_line(self._hint))
+            self._field = TextField(self._accept, self._text)
+            self._field.placeholder = Content(one_line(self._hint))
         hints = [*(HINTS[:1] if self._secret else HINTS), ("esc", "cancel")]
-        yield self.box(self._heading, hints, field)
+        yield self.box(self._heading, hints, self._field)
 
     def on_mount(self) -> None:
-        for field in self.query(TextField):
-            field.move_cursor(field.document.end)
+        if isinstance(self._field, TextField):
+            self._field.move_cursor(self._field.document.end)
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.close(event.value)
+    async def press(self, event: events.Key) -> bool:
+        """What is typed after Enter must reach the screen behind, so Enter acts at once."""
+        if event.key == "enter":
+            await self.wait_for_typing()
+            self._accept()
+        return event.key == "enter"
+
+    def _accept(self) -> None:
+        field = self._field
+        self.close(field.text if isinstance(field, TextField) else field.value)
