@@ -55,7 +55,7 @@ async def test_a_search_leads_to_a_definition_its_references_and_the_prompt(
         await ui.sees("shop/cart.py · line 4 of 5")
         await ui.press(":")
         await ui.sees("Go to line")
-        await ui.type(["2", "enter", "down"])  # The last key is for the viewer behind.
+        await ui.type(["2", "enter", "j"])  # The last key is for the viewer behind.
         await ui.sees("line 3 of 5")
         await ui.press("d")
         await ui.sees("This line has no name to follow.")
