@@ -32,7 +32,8 @@ def receive(fields: Json, folder: Path) -> Attachment:
         if not isinstance(data, str):
             raise ValueError
         encoded = "".join(data.partition(",")[2].split() if data[:5] == "data:" else data.split())
-        content = base64.b64decode(encoded + "=" * (-len(encoded) % 4), b"-_", validate=True)
+        standard = encoded.replace("-", "+").replace("_", "/")
+        content = base64.b64decode(standard + "=" * (-len(standard) % 4), validate=True)
     except ValueError:
         raise Refusal("Its data is not base64.") from None
     suffix = mimetypes.guess_extension(str(fields.get("mediaType"))) or ""
