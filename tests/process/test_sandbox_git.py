@@ -38,6 +38,7 @@ async def refuses_all(shell, repo, *commands):
 
 
 async def test_what_would_change_a_protected_file_changes_nothing(shell, repo):
+    write(repo, {"sub/list": "../.claude\n"})
     git(repo, "config", "alias.co", "checkout -q")
     git(repo, "remote", "add", "origin", ".")
     git(repo, "update-ref", "refs/remotes/origin/far", "plain")
@@ -55,6 +56,7 @@ async def test_what_would_change_a_protected_file_changes_nothing(shell, repo):
         "git rebase other",
         "git cherry-pick main..other",
         "git rm -r .",
+        "git -C sub rm -r --pathspec-from-file list",
         "git diff main other | git apply",
         "git format-patch --stdout main..other | git -C .claude am",
         "git switch far",

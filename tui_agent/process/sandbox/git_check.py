@@ -85,7 +85,8 @@ class GitCommandLine:
             else:
                 self.operands.append("@{-1}" if word == "-" else word)
         if listed := self.value("--pathspec-from-file"):
-            text = os.fsdecode(_read_input() if listed == "-" else Path(listed).read_bytes())
+            file = self.folder / listed
+            text = os.fsdecode(_read_input() if listed == "-" else file.read_bytes())
             self.paths += filter(None, text.split("\0" if "\0" in text else "\n"))
 
     def has(self, *names: str) -> bool:
