@@ -2,11 +2,14 @@ import gc
 import json
 import weakref
 
+import pytest
+
 from tests.support import scenes
 from tests.support.plans import reaches, write_and_report
 from tests.support.script import Call, Say, call
 from tests.support.sessions import ask
 from tests.support.ui import NARROW, running
+from tui_agent.domain.messages import UserMessage
 
 
 async def start_new(ui):
@@ -177,3 +180,48 @@ async def test_a_closed_session_is_freed_by_the_next_switch(repo, model):
         await ui.idle()
         gc.collect()
         assert left() is None
+
+
+@pytest.mark.parametrize(
+    ("keys", "earlier"),
+    [
+        (["ctrl+s", *"apples", "enter"], ["About apples"]),
+        ([*"/resume apples", "enter", "enter"], ["About apples"]),
+        (["ctrl+s", *"apples", "ctrl+f"], ["About apples"]),
+        (["ctrl+s", "ctrl+n"], []),
+        (["ctrl+s", "ctrl+t"], []),
+        ([*"/new", "enter"], []),
+        ([*"/fork", "enter"], ["About pears"]),
+    ],
+)
+async def test_a_prompt_typed_ahead_goes_to_the_session_that_is_opening(
+    repo, model, open_runtime, keys, earlier
+):
+    model.reply("Red.", "Green.", "Going on.")
+    runtime = await open_runtime()
+    stored = await runtime.new_session()
+    await ask(stored, "About apples")
+    await runtime.close_session(stored.id)
+    async with running(NARROW) as ui:
+        left = ui.session
+        await ui.submit("About pears")
+        await ui.sees("Green.")
+        await ui.idle()
+
+        await ui.type([*keys, *"Go on", "enter"])
+        await ui.sees("Going on.")
+
+        assert ui.session is not left
+        said = [each for each in ui.session.state.root.history if isinstance(each, UserMessage)]
+        assert [each.text for each in said if each.source == "user"] == [*earlier, "Go on"]
+
+
+@pytest.mark.parametrize("closing", ["q", "enter", "escape"])
+async def test_what_is_typed_after_a_page_is_closed_reaches_the_prompt(repo, model, closing):
+    async with running(NARROW) as ui:
+        await ui.submit("/context")
+        await ui.sees("y copy")
+
+        await ui.type([closing, *"query"])
+
+        await ui.sees("› query")

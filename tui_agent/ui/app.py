@@ -120,22 +120,18 @@ class AgentApp(AppBase, inherit_bindings=False):
 
     async def _take(self, event: events.Key | events.Paste) -> None:
         controller, main_screen = self.controller, self.controller.main_screen
-        while opening := controller.opening:
-            controller.opening = None
-            await opening
+        await controller.ready_for_key()
         controller.inbox_focus.key_pressed(event.key if isinstance(event, events.Key) else "")
         if isinstance(event, events.Paste):
             event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))
         if self.screen is not main_screen:
             controller.dispatcher.forget()
             event, screen = self._for_dialog(event), self.screen
-            if (
+            if not (
                 isinstance(event, events.Key)
                 and isinstance(screen, Dialog)
                 and await screen.press(event)
             ):
-                await asyncio.sleep(0)
-            else:
                 await super().on_event(event)
         elif isinstance(event, events.Paste) and main_screen.typing_in_pane:
             await super().on_event(event)
@@ -154,4 +150,4 @@ class AgentApp(AppBase, inherit_bindings=False):
                 and not self.message_queue_size
             ):
                 main_screen.echo()
-            await asyncio.sleep(0)  # An action's coroutine begins before the next key is taken.
+        await asyncio.sleep(0)  # Keys that arrive together must not hold up the agents.

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-LONGEST_KEY_WAIT = 2.0  # Seconds. A dialog that is slower to come must not lock the keyboard.
+LONGEST_KEY_WAIT = 2.0  # Seconds. Work that takes longer must not lock the keyboard.
 
 _logger = logging.getLogger(__name__)
 
@@ -53,8 +53,9 @@ class AppController:
         self.app = app
         self.launch = launch
         self.failure: Exception | None = None  # Why the runtime could not be opened.
-        self.opening: Awaitable[object] | None = None  # A dialog that the next key waits for.
-        self._dialog_prepared = asyncio.Event()
+        self._before_next_key: Awaitable[object] | None = None
+        self._keys_released = asyncio.Event()
+        self._unstarted: set[object] = set()
         self.keymap = Keymap()
         self.watched = ROOT
         self.ready = asyncio.Event()
@@ -160,21 +161,30 @@ class AppController:
             if not answer.done():
                 answer.set_result(result)
                 # Whoever asked acts on the answer before the next key is taken.
-                self.opening = self.opening or asyncio.create_task(asyncio.sleep(0))
+                self._unstarted.add(answer)
 
-        self.opening = self.app.push_screen(screen, dismissed)
-        self._dialog_prepared.set()
-        return await answer
+        self._before_next_key = self.app.push_screen(screen, dismissed)
+        self._keys_released.set()
+        try:
+            return await answer
+        finally:
+            self._unstarted.discard(answer)
 
     @contextmanager
-    def preparing_dialog(self) -> Iterator[None]:
-        prepared = self._dialog_prepared = asyncio.Event()
-        asyncio.get_running_loop().call_later(LONGEST_KEY_WAIT, prepared.set)
-        self.opening = asyncio.create_task(prepared.wait())
+    def holding_keys(self) -> Iterator[None]:
+        released = self._keys_released = asyncio.Event()
+        asyncio.get_running_loop().call_later(LONGEST_KEY_WAIT, released.set)
+        self._before_next_key = asyncio.create_task(released.wait())
         try:
             yield
         finally:
-            prepared.set()
+            released.set()
+
+    async def ready_for_key(self) -> None:
+        """Wait until the work of earlier keys has begun, and holds back no more keys."""
+        while self._unstarted or self._before_next_key:
+            awaited, self._before_next_key = self._before_next_key, None
+            await (awaited or asyncio.sleep(0))
 
     async def pick(self, title: str, rows: Sequence[PickerRow[T]], current: int = 0) -> T | None:
         from tui_agent.ui.screens.picker import Picker
@@ -224,16 +234,19 @@ class AppController:
     def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
 
         async def run() -> None:
+            self._unstarted.discard(work)
             with self.reporting():
                 await work
             self.redraw()
 
         def forget(task: asyncio.Task[None]) -> None:
             self.tasks.discard(task)
+            self._unstarted.discard(work)
             work.close()  # In case it was cancelled before it began.
 
         task = asyncio.create_task(run())
         self.tasks.add(task)
+        self._unstarted.add(work)
         task.add_done_callback(forget)
         return task
 

@@ -128,8 +128,8 @@ class UiController(Protocol):
     async def show(self, screen: Screen[T]) -> T | None:
         """Open a screen, and return what it is dismissed with."""
 
-    def preparing_dialog(self) -> AbstractContextManager[None]:
-        """Hold back the keys that are typed until the next dialog is open, or the block ends."""
+    def holding_keys(self) -> AbstractContextManager[None]:
+        """Hold back the keys that are typed until the block ends, or a dialog is open."""
 
     async def pick(self, title: str, rows: Sequence[PickerRow[T]], current: int = 0) -> T | None:
         """Ask the user to choose a row. None means that they backed out."""

@@ -19,7 +19,7 @@ async def open_file(controller: AppController, argument: str) -> None:
 
     workspace = _workspace(controller)
     if not argument:
-        with controller.preparing_dialog():
+        with controller.holding_keys():
             place = await find_file(controller, workspace)
         if place:
             await view_file(controller, workspace, place)
@@ -40,7 +40,7 @@ async def grep(controller: AppController, argument: str) -> None:
 async def tree(controller: AppController, argument: str) -> None:
     from tui_agent.ui.project.tree import show_tree
 
-    with controller.preparing_dialog():
+    with controller.holding_keys():
         await show_tree(controller, _workspace(controller), argument)
 
 

@@ -53,9 +53,7 @@ class ProjectScreen(Dialog[None]):
             if name != self.opened_by and canonical(event.key) in self.controller.keymap.keys(name):
                 self.controller.run(name)
                 return True
-        if isinstance(self.focused, Input) or not (bound := self.active_bindings.get(event.key)):
-            return False
-        return await self.app.run_action(bound.binding.action, bound.node)
+        return not isinstance(self.focused, Input) and await super().press(event)
 
     def frame(self, *children: Widget) -> Vertical:
         self._frame = Vertical(*children, self._remark, classes="box")

@@ -48,11 +48,17 @@ class Dialog(ModalScreen[T]):
         return box
 
     async def press(self, event: events.Key) -> bool:
-        """Act on a key before the next one is taken. False leaves it to Textual's queues."""
-        return False
+        """Act on a key before the next one is taken. False leaves it to Textual's queues.
 
-    async def wait_for_typing(self) -> None:
-        """Wait until the focused field has taken the text that is still in its queue."""
+        What is typed after a key that closes the dialog must reach the screen behind it.
+        """
+        if not (bound := self.active_bindings.get(event.key)):
+            return False
+        await self.catch_up()
+        return await self.app.run_action(bound.binding.action, bound.node)
+
+    async def catch_up(self) -> None:
+        """Wait until the focused widget has taken the keys that are still in its queue."""
         typed = asyncio.Event()
         if self.focused and self.focused.call_later(typed.set):
             await typed.wait()

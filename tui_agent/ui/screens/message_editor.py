@@ -1,8 +1,10 @@
 """The dialog in which the user edits a commit's message or a pull request's text."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
@@ -27,13 +29,14 @@ class MessageDialog(Dialog[str]):
     }
     MessageDialog .notes { color: $text-warning; }
     """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept")]
 
     def __init__(
         self, title: str, text: str, verb: str, rows: Sequence[str], notes: Sequence[str]
     ) -> None:
         super().__init__()
         self._heading, self._verb, self._rows, self._notes = title, verb, list(rows), notes
-        self.field = TextField(lambda: self.close(self.field.text), printable(text))
+        self.field = TextField(printable(text))
         self.field.own_keys["ctrl+g"] = lambda: self.controller.spawn(self._open_editor())
 
     def compose(self) -> ComposeResult:
@@ -47,6 +50,9 @@ class MessageDialog(Dialog[str]):
 
     def on_mount(self) -> None:
         self.field.move_cursor((0, len(self.field.document.get_line(0))))
+
+    def action_accept(self) -> None:
+        self.close(self.field.text)
 
     async def _open_editor(self) -> None:
         self.field.text = printable(await self.controller.edit_text(self.field.text)).strip()

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar, TypeVar
 
 from rich.cells import cell_len
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -35,6 +34,7 @@ class Picker(Dialog[T]):
     Picker OptionList { height: auto; max-height: 60vh; text-wrap: nowrap; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "choose", priority=True),
         Binding("down,ctrl+n,tab", "move(1)"),
         Binding("up,ctrl+p,shift+tab", "move(-1)"),
         Binding("pagedown", "move(10)"),
@@ -68,28 +68,21 @@ class Picker(Dialog[T]):
     def on_mount(self) -> None:
         self._filter("", self._start)
 
-    async def press(self, event: events.Key) -> bool:
-        """What is typed after Enter must reach the screen behind, so bound keys act at once."""
-        if not (bound := self.active_bindings.get(event.key)):
-            return False
-        await self.wait_for_typing()
+    async def catch_up(self) -> None:
+        await super().catch_up()
         self.on_input_changed()
-        if event.key == "enter":
-            self.on_input_submitted()
-            return True
-        return await self.app.run_action(bound.binding.action, bound.node)
 
     def on_input_changed(self) -> None:
         if self._input.value != self._query:
             self._query = self._input.value
             self._filter(self._query, 0)
 
-    def on_input_submitted(self) -> None:
+    def action_choose(self) -> None:
         if row := self._under_cursor:
             self.close(row.value)
 
     def on_option_list_option_selected(self) -> None:
-        self.on_input_submitted()
+        self.action_choose()
 
     def on_option_list_option_highlighted(self) -> None:
         if self._preview and self.is_active and (row := self._under_cursor):

@@ -1,7 +1,9 @@
 """The dialog that asks the user for some text."""
 
-from textual import events
+from typing import ClassVar
+
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input
 
@@ -17,6 +19,7 @@ class InputDialog(Dialog[str]):
     InputDialog > .box { padding: 1 2; }
     InputDialog TextArea { height: auto; max-height: 12; background: $background; }
     """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept", priority=True)]
 
     def __init__(self, title: str, text: str = "", hint: str = "", secret: bool = False) -> None:
         super().__init__()
@@ -28,7 +31,7 @@ class InputDialog(Dialog[str]):
             self._field = Input(self._text, one_line(self._hint), password=True, compact=True)
             self._field.cursor_blink = False
         else:
-            self._field = TextField(self._accept, self._text)
+            self._field = TextField(self._text)
             self._field.placeholder = Content(one_line(self._hint))
         hints = [*(HINTS[:1] if self._secret else HINTS), ("esc", "cancel")]
         yield self.box(self._heading, hints, self._field)
@@ -37,13 +40,6 @@ class InputDialog(Dialog[str]):
         if isinstance(self._field, TextField):
             self._field.move_cursor(self._field.document.end)
 
-    async def press(self, event: events.Key) -> bool:
-        """What is typed after Enter must reach the screen behind, so Enter acts at once."""
-        if event.key == "enter":
-            await self.wait_for_typing()
-            self._accept()
-        return event.key == "enter"
-
-    def _accept(self) -> None:
+    def action_accept(self) -> None:
         field = self._field
         self.close(field.text if isinstance(field, TextField) else field.value)

@@ -38,13 +38,15 @@ class TrustQuestion(Dialog[bool]):
         description = VerticalScroll(Static(Content(self._description)))
         yield self.box(f"Trust {self._folder}?", hints, warning, description)
 
-    def on_key(self, event: events.Key) -> None:
+    async def press(self, event: events.Key) -> bool:
         """A letter that comes hard on the dialog, or on another one, was meant for the prompt."""
         now = time.monotonic()
         if event.key in ("y", "n") and now - self._last_key >= self.controller.key_guard_seconds:
             self.close(event.key == "y")
+            return True
         if event.is_printable:
             self._last_key = now
+        return await super().press(event)
 
     def action_scroll(self, rows: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=rows, animate=False)

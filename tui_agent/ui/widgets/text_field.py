@@ -1,4 +1,4 @@
-"""A field for some words, in which Enter accepts and Ctrl+J starts a new line."""
+"""A field for some words, in which Ctrl+J starts a new line."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,13 +10,13 @@ HINTS = (("enter", "accept"), ("ctrl+j", "new line"))
 
 
 class TextField(TextArea):
-    """A text area in which Enter accepts the text."""
+    """A text area whose owner makes Enter accept the text."""
 
-    def __init__(self, accept: Callable[[], object], text: str = "") -> None:
+    def __init__(self, text: str = "") -> None:
         super().__init__(text, compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
         new_line = partial(self.insert, "\n", maintain_selection_offset=False)
-        self.own_keys = {"enter": accept}
+        self.own_keys: dict[str, Callable[[], object]] = {}
         self.own_keys["ctrl+j"] = self.own_keys["shift+enter"] = new_line
 
     def on_key(self, event: events.Key) -> None:

@@ -16,7 +16,8 @@ class CommentField(TextField):
     """The text field below the diff, used for comments, feedback and searches."""
 
     def __init__(self, pane: Pane) -> None:
-        super().__init__(partial(self.close, accepted=True))
+        super().__init__()
+        self.own_keys["enter"] = partial(self.close, accepted=True)
         self.own_keys["escape"] = partial(self.close, accepted=False)
         self._pane = pane
         self.display = False

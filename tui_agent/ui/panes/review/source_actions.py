@@ -38,7 +38,7 @@ class SourceActions(ActionGroup):
         from tui_agent.ui.project.viewer import view_file
 
         place = Location(self._diff.file.path, self._diff.line_number)
-        with self.controller.preparing_dialog():
+        with self.controller.holding_keys():
             await view_file(self.controller, reviewed_workspace(self.view), place)
 
     @action("review.mention", "Send the file or the range to the prompt", "@", when=has_diff)
@@ -65,7 +65,7 @@ class SourceActions(ActionGroup):
     async def _look_up(self, wanted: Wanted) -> None:
         diff, path, workspace = self._diff, self._path, reviewed_workspace(self.view)
         line_number = diff.line_number
-        with self.controller.preparing_dialog():  # Or a name's letters would act on the diff.
+        with self.controller.holding_keys():  # Or a name's letters would act on the diff.
             names = await asyncio.to_thread(_names, diff, diff.row.lines)
             if not names:
                 raise Refusal("Put the cursor on a line of code that has a name in it.")
