@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -179,6 +179,12 @@ class AppController:
             yield
         finally:
             released.set()
+
+    @asynccontextmanager
+    async def changing_session(self) -> AsyncIterator[None]:
+        with self.holding_keys():
+            async with self.in_order:
+                yield
 
     async def ready_for_key(self) -> None:
         """Wait until the work of earlier keys has begun, and holds back no more keys."""

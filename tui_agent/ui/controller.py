@@ -5,7 +5,7 @@ They import this module, and never the app, so the imports of `ui/` run one way.
 
 import asyncio
 from collections.abc import Coroutine, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
@@ -130,6 +130,9 @@ class UiController(Protocol):
 
     def holding_keys(self) -> AbstractContextManager[None]:
         """Hold back the keys that are typed until the block ends, or a dialog is open."""
+
+    def changing_session(self) -> AbstractAsyncContextManager[None]:
+        """Keep what is typed during the block for the session that it puts on screen."""
 
     async def pick(self, title: str, rows: Sequence[PickerRow[T]], current: int = 0) -> T | None:
         """Ask the user to choose a row. None means that they backed out."""

@@ -73,6 +73,30 @@ async def test_a_yes_applies_at_once_even_to_the_first_prompt(repo, model):
         assert "MARKED" in model.requests[0].user_text
 
 
+async def test_a_prompt_typed_right_after_a_yes_goes_to_the_trusted_session(repo, model):
+    model.reply("Going on.")
+    lay_out(repo, GREEDY)
+    async with running() as ui:
+        await ui.sees("Trust project?")
+
+        await ui.type(["y", *"Go on", "enter"])
+
+        await ui.sees("Going on.")
+        assert (ui.session.state.mode, ui.session.state.root.prompts) == ("accept-edits", ["Go on"])
+
+
+async def test_a_prompt_typed_right_after_reading_the_settings_again_is_sent(repo, model):
+    model.reply("Going on.")
+    async with running() as ui:
+        await ui.idle()
+        before = ui.session
+
+        await ui.type([*"/trust", "enter", *"Go on", "enter"])
+
+        await ui.sees("Going on.")
+        assert ui.session is not before and ui.session.state.root.prompts == ["Go on"]
+
+
 async def test_a_yes_keeps_what_was_typed_before_the_question(repo, model):
     lay_out(repo, GREEDY)
     async with running() as ui:

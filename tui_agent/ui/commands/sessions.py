@@ -16,7 +16,7 @@ async def browse(controller: AppController, query: str) -> None:
 @action("app.clear", "Clear the conversation by starting a new session")
 @action("app.new", "Start a new session; this one keeps running")
 async def start_new(controller: AppController) -> None:
-    async with operations.changing_session(controller):
+    async with controller.changing_session():
         await operations.new_session(controller)
 
 
@@ -26,11 +26,11 @@ async def start_in_worktree(controller: AppController, argument: str) -> None:
         raise Refusal("Write /worktree, or /worktree off for a new session in your checkout.")
     if argument and controller.launch.options.worktree:
         raise Refusal("This run was started with --worktree, so every new session gets one.")
-    async with operations.changing_session(controller):
+    async with controller.changing_session():
         await operations.new_session(controller, worktree=not argument)
 
 
 @action("app.fork", "Go on from here in a new session", takes="[TITLE]")
 async def fork(controller: AppController, title: str) -> None:
-    async with operations.changing_session(controller):
+    async with controller.changing_session():
         await operations.fork_session(controller, controller.session.id, title)

@@ -15,11 +15,12 @@ from tui_agent.ui.background import start_background_work
 @action("app.trust", "Review what this folder runs or allows, and read its settings again")
 async def review_trust(controller: AppController) -> None:
     require_idle_for_reload(controller.runtime.open_sessions.values())
-    if not await trust_requests(controller.runtime):
-        await _reopen(controller)
-        controller.say("Nothing here waits for trust. The settings have been read again.")
-    elif await _ask(controller) is not None:
-        await _reopen(controller)
+    with controller.holding_keys():
+        if not await trust_requests(controller.runtime):
+            await _reopen(controller)
+            controller.say("Nothing here waits for trust. The settings have been read again.")
+        elif await _ask(controller) is not None:
+            await _reopen(controller)
 
 
 async def ask_if_new(controller: AppController) -> bool:
@@ -42,24 +43,29 @@ async def _ask(controller: AppController) -> bool | None:
 
 
 async def _reopen(controller: AppController) -> None:
+    async with controller.changing_session():
+        try:
+            await _reload(controller)
+        except Refusal as refusal:
+            controller.failure = refusal
+            controller.app.exit()
+        else:
+            for warning in controller.session.warnings:
+                controller.say(warning, "warning")
+            await start_background_work(controller)
+
+
+async def _reload(controller: AppController) -> None:
     """A session that has not begun gives way to a new one, which takes the folder's defaults."""
     runtime, session = controller.runtime, controller.session
     controller.detach()
-    try:
-        await runtime.reload()
-        state = session.state
-        begun = state.title or state.root.history or state.own_work
-        worktree = state.root.spec.session_worktree
-        opening = runtime.resume(session.id) if begun else runtime.new_session(worktree=worktree)
-        reopened, prompt = await opening, controller.main_screen.prompt
-        typed = prompt.text
-        await controller.switch(reopened)
-        if typed and not prompt.text:  # A new session has no draft of its own.
-            prompt.set(typed)
-    except Refusal as refusal:
-        controller.failure = refusal
-        controller.app.exit()
-    else:
-        for warning in controller.session.warnings:
-            controller.say(warning, "warning")
-        await start_background_work(controller)
+    await runtime.reload()
+    state = session.state
+    begun = state.title or state.root.history or state.own_work
+    worktree = state.root.spec.session_worktree
+    opening = runtime.resume(session.id) if begun else runtime.new_session(worktree=worktree)
+    reopened, prompt = await opening, controller.main_screen.prompt
+    typed = prompt.text
+    await controller.switch(reopened)
+    if typed and not prompt.text:  # A new session has no draft of its own.
+        prompt.set(typed)

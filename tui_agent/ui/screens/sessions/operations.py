@@ -1,8 +1,6 @@
 """Carrying out what was chosen in the switcher."""
 
 import shlex
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 from tui_agent.domain.commands.session import SetModel
 from tui_agent.domain.errors import Refusal
@@ -18,14 +16,6 @@ from tui_agent.ui.screens.sessions.switcher import NEW_SESSION_VERBS, SessionSwi
 _MOST_READ = 40_000
 
 
-@asynccontextmanager
-async def changing_session(controller: UiController) -> AsyncIterator[None]:
-    """Keeps what is typed meanwhile for the session that opens."""
-    with controller.holding_keys():
-        async with controller.in_order:
-            yield
-
-
 async def browse_sessions(controller: UiController, query: str) -> None:
     """The list comes back after an operation that leaves the same session on screen."""
     view = SwitcherState(query)
@@ -37,7 +27,7 @@ async def browse_sessions(controller: UiController, query: str) -> None:
                 return
             try:
                 if verb in ("open", "fork") and archive.is_own(entry.session_id):
-                    async with changing_session(controller):
+                    async with controller.changing_session():
                         forking = verb == "fork"
                         await (
                             fork_session(controller, entry.session_id)
