@@ -9,7 +9,6 @@ from tests.support.plans import reaches, write_and_report
 from tests.support.script import Call, Say, call
 from tests.support.sessions import ask
 from tests.support.ui import NARROW, running
-from tui_agent.domain.messages import UserMessage
 
 
 async def start_new(ui):
@@ -212,8 +211,7 @@ async def test_a_prompt_typed_ahead_goes_to_the_session_that_is_opening(
         await ui.sees("Going on.")
 
         assert ui.session is not left
-        said = [each for each in ui.session.state.root.history if isinstance(each, UserMessage)]
-        assert [each.text for each in said if each.source == "user"] == [*earlier, "Go on"]
+        assert ui.session.state.root.prompts == [*earlier, "Go on"]
 
 
 @pytest.mark.parametrize("closing", ["q", "enter", "escape"])

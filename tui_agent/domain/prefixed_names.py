@@ -1,7 +1,10 @@
 """Finding a skill, command or role whose name may be written with or without a plugin's prefix."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class SelectsByName(ABC):
@@ -26,3 +29,8 @@ def resolve_name(written: str, known: Collection[str]) -> str | None:
         or [name for name in known if name.lower() == wanted.partition(":")[2]]
     )
     return found[0] if len(found) == 1 else None
+
+
+def find_named(written: str, known: Mapping[str, T]) -> T | None:
+    """The entry whose name `written` stands for."""
+    return known.get(resolve_name(written, known) or "")

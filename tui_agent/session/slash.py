@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tui_agent.domain.commands.slash import LineKind, LineSender, SlashInfo, SlashReply
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.fuzzy import similar_names
-from tui_agent.domain.prefixed_names import resolve_name
+from tui_agent.domain.prefixed_names import find_named
 from tui_agent.domain.typed_lines import is_shell_line, split_command, split_first_word
 
 SlashHandler = Callable[[str], Awaitable[SlashReply]]
@@ -100,7 +100,7 @@ class SlashCommands:
         if command := commands.get(name) or commands.get(name.lower()):
             return command
         custom = {each.info.name: each for each in commands.values() if each.info.custom}
-        return custom.get(resolve_name(name, custom) or "") if "/" not in name else None
+        return find_named(name, custom) if "/" not in name else None
 
     def builtin_spelling(self, name: str) -> str:
         """What to type for a built-in command, which a user's own command may have displaced."""

@@ -17,7 +17,7 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import ReplyReceived
 from tui_agent.domain.messages import ToolSpec
-from tui_agent.domain.prefixed_names import SelectsByName, resolve_name
+from tui_agent.domain.prefixed_names import SelectsByName, find_named
 from tui_agent.domain.signals import Signal
 from tui_agent.domain.text import counted
 from tui_agent.store.journal import Journal
@@ -68,7 +68,7 @@ class Subagent(SessionTool[SubagentArguments], SelectsByName):
         return list(self._roles)
 
     def _role(self, name: str) -> Role:
-        role = self._roles.get(resolve_name(name or "general", self._roles) or "")
+        role = find_named(name or "general", self._roles)
         if role is None:
             raise Refusal(f"There is no role {name!r}. The roles: {', '.join(self._roles)}.")
         role.require_built_in("a sub-agent")

@@ -12,7 +12,6 @@ from tui_agent.domain.commands.review import CompareTrees, CritiqueDiff
 from tui_agent.domain.diff_targets import SESSION, TURN, in_checkout, title_of
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events.review import CritiqueFinished
-from tui_agent.domain.messages import UserMessage
 from tui_agent.domain.patches import FilePatch
 from tui_agent.domain.plan import listed
 from tui_agent.domain.review import Critique, Draft
@@ -98,8 +97,7 @@ class Critic:
             if task.done_criteria:
                 purpose += f"\nDone when: {task.done_criteria}"
         elif target in (SESSION, TURN):
-            history = self._state.root.history
-            asked = [m.text for m in history if isinstance(m, UserMessage) and m.source == "user"]
+            asked = self._state.root.prompts
             purpose = "\n\n".join(asked[-1:] if target == TURN else asked)
         else:
             return f"Its subject is: {title_of(target)}."

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tui_agent.domain.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
+from tui_agent.domain.messages import AssistantMessage, ToolCall, ToolResult
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import CLOSED
 from tui_agent.features.handoff.text import clean_for_ledger
@@ -36,8 +36,7 @@ def in_lines(evidence: str) -> str:
 
 
 def _first_prompt(state: SessionState) -> str:
-    prompts = (m for m in state.root.history if isinstance(m, UserMessage) and m.source == "user")
-    return next((message.text for message in prompts), state.title)
+    return next(iter(state.root.prompts), state.title)
 
 
 def _next_step(state: SessionState) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tree_sitter import Node
 
+from tui_agent.config.paths import relative_if_inside
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.locations import Location
 from tui_agent.features.navigation.bindings import Binding, binding_of, gives_name, visible_scopes
@@ -64,5 +65,5 @@ class SourceFile:
         start = node.start_byte - column
         line = self._source[start : start + 2000].partition(b"\n")[0].rstrip(b"\r")
         before = self._source[start : node.start_byte].decode(errors="replace")
-        path = self.path.relative_to(folder) if self.path.is_relative_to(folder) else self.path
+        path = relative_if_inside(self.path, folder)
         return Location(str(path), row + 1, len(before), line.decode(errors="replace"))

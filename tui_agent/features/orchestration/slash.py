@@ -18,6 +18,7 @@ from tui_agent.domain.plan import listed
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import IN_REVIEW, Task
 from tui_agent.domain.text import code_span, escaped, fenced
+from tui_agent.domain.typed_lines import split_first_word
 from tui_agent.features.orchestration.review.merge_all import merge_all
 from tui_agent.features.orchestration.review.report_text import describe
 from tui_agent.session.context import SessionContext
@@ -110,7 +111,7 @@ class _ReviewCommands:
         return SlashReply("\n\n".join(filter(None, parts)))
 
     async def decide(self, decision: ReviewDecision, arguments: str) -> SlashReply:
-        task_id, feedback = [*arguments.split(maxsplit=1), "", ""][:2]
+        task_id, feedback = split_first_word(arguments)
         attempt = self._attempt_read(task_id)
         return _status(await self._send(DecideReport(task_id, decision, feedback, attempt)))
 

@@ -17,7 +17,7 @@ from tui_agent.domain.base import Data
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Record
 from tui_agent.domain.events.agent import TurnEnded
-from tui_agent.domain.prefixed_names import SelectsByName, resolve_name
+from tui_agent.domain.prefixed_names import SelectsByName, find_named
 from tui_agent.domain.signals import Signal
 from tui_agent.features.skills.loading import Skill, SkillLoader, skill_index
 from tui_agent.permissions.policy import Policy
@@ -116,7 +116,7 @@ class SkillTool(SessionTool[SkillArguments], SelectsByName):
 
     async def run(self, arguments: SkillArguments, context: Context) -> Output:
         skills = await self.known_names()
-        skill = skills.get(resolve_name(arguments.name, skills) or "")
+        skill = find_named(arguments.name, skills)
         if skill is None:
             raise Refusal(f"There is no skill {arguments.name!r}. Yours are: {', '.join(skills)}.")
         return Output(await self._use.load(skill, arguments.arguments, context.agent), "loaded")

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from tui_agent.config.paths import relative_if_inside
 from tui_agent.domain.errors import Refusal
 from tui_agent.domain.file_references import FileReference
 from tui_agent.domain.locations import Location
@@ -76,7 +77,7 @@ def _locations(root: Path, places: list[tuple[Path, FileReference]]) -> list[Loc
     found: dict[tuple[Path, int], Location] = {}
     for path, each in places:
         if each.line or path not in with_lines:
-            name = path.relative_to(root) if path.is_relative_to(root) else path
+            name = relative_if_inside(path, root)
             line = each.line or 1
             text = b"".join(lines(path)[line - 1 : line])[:1000].decode(errors="replace")
             found.setdefault((path, line), Location(str(name), line, each.column, text))

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from tui_agent.config.paths import relative_if_inside
 from tui_agent.domain.agents import ROOT
 from tui_agent.domain.locations import Location, SymbolQuery
 from tui_agent.domain.mentions import mention_of
@@ -30,7 +31,7 @@ class Workspace(NamedTuple):
         return str(path.relative_to(folder) if (folder := next(inside, None)) else path)
 
     def query(self, name: str, path: Path, line: int, column: int) -> SymbolQuery:
-        inside = path.relative_to(self.root) if path.is_relative_to(self.root) else path
+        inside = relative_if_inside(path, self.root)
         return SymbolQuery(str(self.root), name, Location(str(inside), line, column))
 
     def titled(self, title: str) -> str:
@@ -52,7 +53,7 @@ def send_to_prompt(controller: UiController, path: Path, first: int = 0, last: i
     A mention is read in the watched agent's folder, so any other file needs its whole path.
     """
     folder = workspace_of(controller, controller.watched).cwd
-    name = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+    name = str(relative_if_inside(path, folder))
     name += "/" * path.is_dir()
     if last:
         controller.draft(f"{mention_of(f'{name}:{first}-{last}')} ")

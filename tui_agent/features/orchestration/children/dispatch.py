@@ -13,13 +13,13 @@ from tui_agent.domain.errors import Refusal
 from tui_agent.domain.events import Event
 from tui_agent.domain.events.plan import PlanRevised, TaskChanged, TeammateChanged
 from tui_agent.domain.plan import Plan, listed
+from tui_agent.domain.prefixed_names import find_named
 from tui_agent.domain.state import SessionState
 from tui_agent.domain.tasks import WORKING, Task
 from tui_agent.domain.teammates import claims
 from tui_agent.features.orchestration.children.briefs import next_action_reminder, rejection_message
 from tui_agent.features.orchestration.children.workspaces import Workspaces
 from tui_agent.features.orchestration.plan.notifications import user_action_events
-from tui_agent.features.orchestration.plan.roles import find_role
 from tui_agent.features.orchestration.plan.task_transitions import (
     TaskTransitions,
     require_same_attempt,
@@ -153,11 +153,11 @@ class TaskDispatcher:
         self._agents.wake(task.agent_id)
 
     def _is_barred_by_plan_mode(self, task: Task) -> bool:
-        role = find_role(self._roles, task.role)
+        role = find_named(task.role, self._roles)
         return self._journal.state.mode == "plan" and not (role and role.read_only)
 
     def _require_model(self, task: Task) -> None:
-        role = find_role(self._roles, task.role)
+        role = find_named(task.role, self._roles)
         if role and not (role.agent or role.model or task.model or self._journal.state.model):
             agents = [name for name, each in self._roles.items() if each.agent]
             other_way = f", or give the task one of these roles: {listed(agents)}" if agents else ""

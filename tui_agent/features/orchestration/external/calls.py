@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from acp import schema
 
+from tui_agent.config.paths import relative_if_inside
 from tui_agent.domain.access import Consent, FetchUrl, Need, ReadPath, RunCommand, WritePath
 from tui_agent.domain.base import Json, new_id
 from tui_agent.domain.messages import ToolCall, ToolResult
@@ -177,7 +178,7 @@ class ExternalCall:
         return fenced[2] if fenced else text
 
     def _shown(self, path: Path) -> str:
-        return str(path.relative_to(self._cwd) if path.is_relative_to(self._cwd) else path)
+        return str(relative_if_inside(path, self._cwd))
 
     def _diff(self) -> tuple[str, str]:
         """The diff of all its edits, and a summary of that."""

@@ -11,7 +11,7 @@ from tui_agent.domain.access import FILE_WRITING_TOOLS
 from tui_agent.domain.agents import Role
 from tui_agent.domain.commands.plan import RoleInfo
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.prefixed_names import resolve_name
+from tui_agent.domain.prefixed_names import find_named
 from tui_agent.domain.tasks import Task
 from tui_agent.features.orchestration.external.catalogue import installed_agents
 from tui_agent.session.runtime_context import RuntimeContext
@@ -35,12 +35,8 @@ def configured_roles(
     return roles
 
 
-def find_role(roles: Mapping[str, Role], name: str) -> Role | None:
-    return roles.get(resolve_name(name, roles) or "")
-
-
 def role_named(roles: Mapping[str, Role], name: str) -> Role:
-    if (role := find_role(roles, name)) is None:
+    if (role := find_named(name, roles)) is None:
         raise Refusal(f"There is no role {name!r}. The roles: {', '.join(roles)}.")
     return role
 
@@ -56,9 +52,8 @@ def equip_role(role: Role, *protocol_tools: str, read_only: bool = False, words:
     needed = ("board_post", "board_read", *protocol_tools)
     unneeded = {"report", "candidate", "teammate"} - set(needed)
     read_only = read_only or role.read_only
-    denied = {*role.denied_tools, *unneeded, *(FILE_WRITING_TOOLS if read_only else ())} - set(
-        needed
-    )
+    writing = FILE_WRITING_TOOLS if read_only else ()
+    denied = {*role.denied_tools, *unneeded, *writing} - set(needed)
     own_tools = () if role.agent else role.tools  # Another program brings the rest itself.
     return replace(
         role,

@@ -6,9 +6,8 @@ from itertools import zip_longest
 from tui_agent.domain.agents import Role
 from tui_agent.domain.contests import Entrant
 from tui_agent.domain.errors import Refusal
-from tui_agent.domain.prefixed_names import resolve_name
+from tui_agent.domain.prefixed_names import find_named, resolve_name
 from tui_agent.domain.tasks import Task
-from tui_agent.features.orchestration.plan.roles import find_role
 from tui_agent.providers.models import Models
 
 
@@ -58,7 +57,7 @@ class EntrantReader:
         return Entrant(angle, "general" if own and own.agent else "", model)
 
     def _role(self, name: str) -> Role | None:
-        return find_role(self._roles, name)
+        return find_named(name, self._roles)
 
     def _is_known(self, name: str) -> bool:
         return self._role(name) is not None or "/" in self._models.full_name(name)
